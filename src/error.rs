@@ -1,0 +1,20 @@
+//! Why a call can fail. A dataset on which a measure is undefined is a status, not an error.
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("a value is missing")]
+    Missing,
+    #[error("{what} is {found}, above the limit of {limit}; {remedy}")]
+    TooLarge {
+        what: &'static str,
+        found: u128,
+        limit: u64,
+        remedy: &'static str,
+    },
+    #[error("not enough memory for this call; pass fewer rows, datasets or resamples at a time")]
+    OutOfMemory,
+    #[error("interrupted")]
+    Interrupted,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

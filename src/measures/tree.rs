@@ -1,0 +1,83 @@
+//! Counts rows by level, and tells for any level how many more lie below it than above.
+//!
+//! A tree with sixteen branches to a node, so an update is one vector addition at each of
+//! log₁₆ L depths. Up to sixteen levels there is only the root, which stays in a register.
+
+use bytemuck::Zeroable;
+use fearless_simd::{i32x16, prelude::*};
+
+use crate::error::Result;
+use crate::memory::resized;
+
+const BITS: usize = 4;
+const BRANCHES: usize = 1 << BITS;
+
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C, align(64))]
+pub struct Node([i32; BRANCHES]);
+
+/// What a row in one branch adds to each branch.
+static SIGNS: [Node; BRANCHES] = {
+    let mut signs = [Node([0; BRANCHES]); BRANCHES];
+    let mut cell = 0;
+    while cell < BRANCHES * BRANCHES {
+        let (added, asking) = (cell / BRANCHES, cell % BRANCHES);
+        signs[added].0[asking] = (asking as i32 - added as i32).signum();
+        cell += 1;
+    }
+    signs
+};
+
+pub struct Tree<'a, S: Simd> {
+    root: i32x16<S>,
+    /// Depths below the root.
+    depths: usize,
+    /// The other nodes, deepest first.
+    nodes: &'a mut [Node],
+    last_level: usize,
+}
+
+impl<'a, S: Simd> Tree<'a, S> {
+    /// An empty tree, given `nodes` that are all zero.
+    #[inline(always)]
+    pub fn new(simd: S, levels: usize, nodes: &'a mut Vec<Node>) -> Result<Self> {
+        let last_level = levels.max(2) - 1;
+        let depths = last_level.ilog2() as usize / BITS;
+        let len = (1..=depths)
+            .map(|depth| (last_level >> (BITS * depth)) + 1)
+            .sum();
+        Ok(Self {
+            root: i32x16::splat(simd, 0),
+            depths,
+            nodes: resized(nodes, len)?,
+            last_level,
+        })
+    }
+
+    /// Counts wrap, which is harmless since every balance that is read fits.
+    #[inline(always)]
+    pub fn add(&mut self, mut level: usize, rows: i32) {
+        let simd = self.root.simd;
+        let (mut first, mut last) = (0, self.last_level);
+        for _ in 0..self.depths {
+            let signs = i32x16::load_array_ref(simd, &SIGNS[level % BRANCHES].0);
+            (level, last) = (level >> BITS, last >> BITS);
+            let node = &mut self.nodes[first + level].0;
+            (i32x16::load_array_ref(simd, node) + signs * rows).store_array(node);
+            first += last + 1;
+        }
+        self.root += i32x16::load_array_ref(simd, &SIGNS[level % BRANCHES].0) * rows;
+    }
+
+    #[inline(always)]
+    pub fn below_less_above(&self, mut level: usize) -> i32 {
+        let (mut first, mut last, mut balance) = (0, self.last_level, 0i32);
+        for _ in 0..self.depths {
+            let branch = level % BRANCHES;
+            (level, last) = (level >> BITS, last >> BITS);
+            balance = balance.wrapping_add(self.nodes[first + level].0[branch]);
+            first += last + 1;
+        }
+        balance.wrapping_add(self.root.to_array()[level % BRANCHES])
+    }
+}

@@ -1,0 +1,147 @@
+//! Sorts as many keys as fit in cache.
+//!
+//! Each key becomes one 32-bit word, a prefix of the key above the key's index, and the network
+//! sorts the words. Only neighbours with equal prefixes need a look at their whole keys.
+
+use std::ops::Range;
+
+use fearless_simd::{prelude::*, u32x16};
+
+use super::TIED;
+use super::grid::{Extent, Grid};
+use super::network::{self, WIDEST};
+use crate::error::Result;
+use crate::memory::{refill, resized};
+use crate::simd::vectorized;
+
+/// Past this many keys, the index leaves too few bits for the prefix.
+const MOST_PACKED: usize = 1 << 17;
+
+/// Runs of equal prefixes up to this length are put right by comparing keys.
+const SHORT_RUN: usize = 12;
+
+/// Keys, and the tag that each carries through the sort.
+#[derive(Default)]
+pub struct Block {
+    pub keys: Vec<i64>,
+    pub tags: Vec<u32>,
+    words: Vec<u32>,
+    /// Sorts a long run of equal prefixes, on a finer grid of its own.
+    finer: Option<Box<Block>>,
+}
+
+impl Block {
+    /// Writes the tags in key order, with [`TIED`] where a key equals the one before. Stable.
+    #[inline]
+    pub fn sort(&mut self, sorted: &mut [u32]) -> Result<()> {
+        if sorted.is_empty() {
+            return Ok(());
+        }
+        vectorized!(simd => self.sort_with(simd, sorted))
+    }
+
+    #[inline(always)]
+    fn sort_with<S: Simd>(&mut self, simd: S, sorted: &mut [u32]) -> Result<()> {
+        let len = sorted.len();
+        let (keys, tags) = (&self.keys[..len], &self.tags[..len]);
+        let grid = Grid::exact(Extent::of(keys));
+        if grid.last == 0 {
+            write_ties(tags, sorted);
+            return Ok(());
+        }
+        let padded = len.next_multiple_of(WIDEST);
+        let words = resized(&mut self.words, padded + 2 * WIDEST)?;
+        let aligned = words.as_ptr().align_offset(4 * WIDEST).min(WIDEST);
+        let words = &mut words[aligned..][..=padded];
+        if len > MOST_PACKED {
+            (0..)
+                .zip(&mut *words)
+                .for_each(|(index, word)| *word = index);
+            sort_by_keys(keys, tags, &mut words[..len], u32::MAX, sorted);
+            return Ok(());
+        }
+
+        let index_bits = padded.next_power_of_two().ilog2();
+        let index_mask = (1 << index_bits) - 1;
+        let grid = grid.coarsened(u32::BITS - index_bits);
+        words[padded - WIDEST..padded].fill(u32::MAX);
+        for (index, (word, &key)) in words.iter_mut().zip(keys).enumerate() {
+            *word = (grid.slot(key) as u32) << index_bits | index as u32;
+        }
+        network::sort(simd, &mut words[..padded]);
+        for (tag, word) in sorted.iter_mut().zip(&*words) {
+            *tag = tags[(word & index_mask) as usize];
+        }
+
+        let mut settled = 0;
+        for start in (0..padded).step_by(WIDEST) {
+            let these = u32x16::from_slice(simd, &words[start..][..WIDEST]);
+            let next = u32x16::from_slice(simd, &words[start + 1..][..WIDEST]);
+            let mut shared_prefixes = (these ^ next).simd_le(index_mask).to_bitmask();
+            shared_prefixes &= (1 << (len - 1 - start).min(WIDEST)) - 1;
+            while shared_prefixes != 0 {
+                let at = start + 1 + shared_prefixes.trailing_zeros() as usize;
+                shared_prefixes &= shared_prefixes - 1;
+                if at < settled {
+                    continue;
+                }
+                let [earlier, later] =
+                    [at - 1, at].map(|at| keys[(words[at] & index_mask) as usize]);
+                sorted[at] |= if earlier == later { TIED } else { 0 };
+                if earlier > later {
+                    let run = run_around(&words[..len], at, index_mask);
+                    settled = run.end;
+                    let (words, sorted) = (&mut words[run.clone()], &mut sorted[run]);
+                    repair(keys, tags, words, index_mask, sorted, &mut self.finer)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Writes tags whose keys are all equal.
+#[inline(always)]
+fn write_ties(tags: &[u32], sorted: &mut [u32]) {
+    for (slot, tag) in sorted.iter_mut().zip(tags) {
+        *slot = tag | TIED;
+    }
+    sorted[0] = tags[0];
+}
+
+/// The words that share the prefix of the one `at`.
+fn run_around(words: &[u32], at: usize, index_mask: u32) -> Range<usize> {
+    let shares_prefix = |word: &&u32| *word ^ words[at] <= index_mask;
+    let before = words[..at].iter().rev().take_while(shares_prefix).count();
+    at - before..at + words[at..].iter().take_while(shares_prefix).count()
+}
+
+#[inline(never)]
+fn repair(
+    keys: &[i64],
+    tags: &[u32],
+    words: &mut [u32],
+    index_mask: u32,
+    sorted: &mut [u32],
+    finer: &mut Option<Box<Block>>,
+) -> Result<()> {
+    if words.len() <= SHORT_RUN {
+        sort_by_keys(keys, tags, words, index_mask, sorted);
+        return Ok(());
+    }
+    let finer = finer.get_or_insert_default();
+    let indices = words.iter().map(|word| (word & index_mask) as usize);
+    refill(&mut finer.keys, indices.clone().map(|index| keys[index]))?;
+    refill(&mut finer.tags, indices.map(|index| tags[index]))?;
+    finer.sort(sorted)
+}
+
+fn sort_by_keys(keys: &[i64], tags: &[u32], words: &mut [u32], mask: u32, sorted: &mut [u32]) {
+    words.sort_unstable_by_key(|&word| (keys[(word & mask) as usize], word));
+    let mut previous = None;
+    for (slot, word) in sorted.iter_mut().zip(words) {
+        let index = (*word & mask) as usize;
+        let tied = previous.replace(keys[index]) == Some(keys[index]);
+        *slot = tags[index] | if tied { TIED } else { 0 };
+    }
+}

@@ -1,0 +1,142 @@
+//! Numbers the distinct values of a lane 0, 1, 2, … in ascending order.
+
+use super::grid::Grid;
+use super::{Sorter, tag, tie_groups};
+use crate::column::{Lane, PIECE};
+use crate::error::Result;
+use crate::memory::{cleared, reserve, resized};
+use crate::simd::vectorized;
+use crate::threads::{BLOCK, Team};
+
+/// A larger grid would not stay in cache, and each thread counts on one of its own.
+const MOST_SLOTS: usize = 1 << 20;
+
+/// The distinct values of a lane, ascending.
+#[derive(Default)]
+pub struct Distinct {
+    pub keys: Vec<i64>,
+    /// The rows that hold each.
+    pub sizes: Vec<u32>,
+}
+
+impl Distinct {
+    /// Takes the occupied slots of a grid, and replaces each slot's count by its code.
+    #[inline]
+    pub fn collect(&mut self, counts: &mut [u32], key: impl Fn(usize) -> i64) -> Result<()> {
+        self.clear(counts.len())?;
+        for (slot, count) in counts.iter_mut().enumerate() {
+            let size = std::mem::replace(count, self.sizes.len() as u32);
+            if size > 0 {
+                self.keys.push(key(slot));
+                self.sizes.push(size);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn clear(&mut self, capacity: usize) -> Result<()> {
+        self.keys.clear();
+        self.sizes.clear();
+        reserve(&mut self.keys, capacity)?;
+        reserve(&mut self.sizes, capacity)
+    }
+}
+
+#[derive(Default)]
+pub struct Codes {
+    pub of_row: Vec<u32>,
+    pub distinct: Distinct,
+    counter: Counter,
+    sorted: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Counter {
+    keys: Vec<i64>,
+    counts: Vec<u32>,
+}
+
+impl Codes {
+    /// O(n) for values on a small grid, else one sort.
+    pub fn assign(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
+        resized(&mut self.of_row, lane.rows())?;
+        let most_slots = (2 * lane.rows() + 16).min(MOST_SLOTS);
+        match Grid::covering(lane, most_slots, &mut self.counter.keys, team)? {
+            Some(grid) => self.assign_by_grid(lane, grid, team),
+            None => self.assign_by_sort(lane, sorter, team),
+        }
+    }
+
+    fn assign_by_grid(&mut self, lane: Lane, grid: Grid, team: Team) -> Result<()> {
+        cleared(&mut self.counter.counts, grid.slots())?;
+        let tasks = self.of_row.chunks_mut(BLOCK).enumerate();
+        let others = team.each(tasks, &mut self.counter, |counter, (block, slots)| {
+            let counts = resized(&mut counter.counts, grid.slots())?;
+            for (piece, slots) in slots.chunks_mut(PIECE).enumerate() {
+                let keys = resized(&mut counter.keys, slots.len())?;
+                // Fitting the grid left a short lane's keys in the buffer.
+                if lane.rows() > PIECE {
+                    lane.read(block * BLOCK + piece * PIECE, keys)?;
+                }
+                vectorized!({
+                    for (slot, &key) in slots.iter_mut().zip(&*keys) {
+                        *slot = grid.checked_slot(key);
+                    }
+                    count(slots, counts);
+                });
+            }
+            Ok(())
+        })?;
+        let counts = &mut self.counter.counts;
+        for other in others {
+            add_counts(counts, &other.counts);
+        }
+        self.distinct.collect(counts, |slot| grid.key(slot))?;
+        if self.distinct.sizes.len() < counts.len() {
+            team.each(self.of_row.chunks_mut(BLOCK), &mut (), |(), slots| {
+                for slot in slots {
+                    *slot = counts[*slot as usize];
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn assign_by_sort(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
+        let sorted = resized(&mut self.sorted, lane.rows())?;
+        sorter.sort(lane, None, sorted, team)?;
+        self.distinct.clear(lane.rows())?;
+        for (code, group) in tie_groups(sorted).enumerate() {
+            self.distinct.keys.push(lane.key(tag(sorted[group.start]))?);
+            self.distinct.sizes.push(group.len() as u32);
+            for &entry in &sorted[group] {
+                self.of_row[tag(entry)] = code as u32;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds the tag of each entry to its count.
+#[inline(always)]
+pub fn count(entries: &[u32], counts: &mut [u32]) {
+    // With so few tags, increments of one count would queue up behind each other.
+    if counts.len() <= 8 {
+        for (wanted, count) in counts.iter_mut().enumerate() {
+            let matches = entries.iter().map(|&entry| u32::from(tag(entry) == wanted));
+            *count += matches.sum::<u32>();
+        }
+    } else {
+        for &entry in entries {
+            counts[tag(entry)] += 1;
+        }
+    }
+}
+
+pub fn add_counts(counts: &mut [u32], more: &[u32]) {
+    for (count, more) in counts.iter_mut().zip(more) {
+        *count += more;
+    }
+}

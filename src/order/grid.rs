@@ -1,0 +1,157 @@
+//! Lays keys on an evenly spaced grid: exactly if they allow it, else as an order-keeping prefix.
+
+use crate::column::{Lane, PIECE};
+use crate::error::Result;
+use crate::memory::resized;
+use crate::simd::vectorized;
+use crate::threads::{BLOCK, Team, blocks};
+
+/// What a grid needs to know of its keys.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    least: i64,
+    most: i64,
+    /// The smallest magnitude less one, so that zero wraps around and does not count.
+    nearest: u64,
+    bits_used: i64,
+}
+
+impl Default for Extent {
+    fn default() -> Self {
+        Self {
+            least: i64::MAX,
+            most: i64::MIN,
+            nearest: u64::MAX,
+            bits_used: 0,
+        }
+    }
+}
+
+impl Extent {
+    #[inline(always)]
+    pub fn of(keys: &[i64]) -> Self {
+        keys.iter().fold(Self::default(), |extent, &key| {
+            extent.merge(Self {
+                least: key,
+                most: key,
+                nearest: key.unsigned_abs().wrapping_sub(1),
+                bits_used: key,
+            })
+        })
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        Self {
+            least: self.least.min(other.least),
+            most: self.most.max(other.most),
+            nearest: self.nearest.min(other.nearest),
+            bits_used: self.bits_used | other.bits_used,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Grid {
+    origin: i64,
+    /// The empty stretch on each side of zero, which is cut out. Between the floats −1 and 1 lie
+    /// half of all keys.
+    gap: i64,
+    shift: u32,
+    /// The highest slot.
+    pub last: u64,
+}
+
+impl Grid {
+    /// The coarsest grid on which distinct keys have distinct slots. Small integers need few
+    /// slots, even when they are held as floats.
+    #[inline(always)]
+    pub fn exact(extent: Extent) -> Self {
+        let shift = extent.bits_used.trailing_zeros().min(63);
+        let mut grid = Self {
+            origin: 0,
+            gap: extent.nearest.wrapping_add(1).wrapping_sub(1 << shift) as i64,
+            shift,
+            last: 0,
+        };
+        grid.origin = grid.without_gap(extent.least);
+        grid.last = grid.slot(extent.most);
+        grid
+    }
+
+    /// The exact grid of a lane, unless it needs more than `most_slots`.
+    #[inline]
+    pub fn covering(
+        lane: Lane,
+        most_slots: usize,
+        keys: &mut Vec<i64>,
+        team: Team,
+    ) -> Result<Option<Self>> {
+        let fitting = |extent| Some(Self::exact(extent)).filter(|g| g.last < most_slots as u64);
+        // Continuous values give themselves away in the first piece.
+        let first = resized(keys, lane.rows().min(PIECE))?;
+        lane.read(0, first)?;
+        let extent = vectorized!(Extent::of(first));
+        if lane.rows() <= PIECE || fitting(extent).is_none() {
+            return Ok(fitting(extent));
+        }
+        let extent_of = |block: std::ops::Range<usize>| {
+            let mut keys = [0; PIECE];
+            blocks(block.len(), PIECE).try_fold(extent, |extent, piece| {
+                let keys = &mut keys[..piece.len()];
+                lane.read(block.start + piece.start, keys)?;
+                Ok(extent.merge(vectorized!(Extent::of(keys))))
+            })
+        };
+        let tasks = blocks(lane.rows(), BLOCK);
+        Ok(fitting(team.reduce(
+            tasks,
+            extent,
+            extent_of,
+            Extent::merge,
+        )?))
+    }
+
+    /// Merges neighbouring slots until their numbers fit in `bits`.
+    #[inline(always)]
+    pub fn coarsened(mut self, bits: u32) -> Self {
+        let excess = (u64::BITS - self.last.leading_zeros()).saturating_sub(bits);
+        self.shift += excess;
+        self.last >>= excess;
+        self
+    }
+
+    pub fn slots(self) -> usize {
+        self.last as usize + 1
+    }
+
+    #[inline(always)]
+    pub fn slot(self, key: i64) -> u64 {
+        self.without_gap(key).wrapping_sub(self.origin) as u64 >> self.shift
+    }
+
+    /// The slot of a key that was read anew, and so may have been overwritten meanwhile.
+    #[inline(always)]
+    pub fn checked_slot(self, key: i64) -> u32 {
+        (self.slot(key) as u32).min(self.last as u32)
+    }
+
+    pub fn key(self, slot: usize) -> i64 {
+        let key = self.origin.wrapping_add((slot as i64) << self.shift);
+        key.wrapping_add(key.signum().wrapping_mul(self.gap))
+    }
+
+    #[inline(always)]
+    fn without_gap(self, key: i64) -> i64 {
+        let lowered = if key > 0 {
+            key.wrapping_sub(self.gap)
+        } else {
+            key
+        };
+        if key < 0 {
+            key.wrapping_add(self.gap)
+        } else {
+            lowered
+        }
+    }
+}
