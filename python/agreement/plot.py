@@ -1,0 +1,184 @@
+"""Plots for a paper. They need matplotlib, which the ``plot`` extra installs."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+
+from agreement import _batch, _roles
+from agreement._columns import factorize, read
+from agreement._errors import InputError, choice
+from agreement._ordinal import NanPolicy
+from agreement._paired import Comparison
+from agreement._results import Result
+
+__all__ = ["forest", "levels"]
+
+_INK, _POINTS, _GUIDES = "0.1", "#3b78b0", "0.55"
+_MOST_LEVELS = 50
+_MOST_POINTS_PER_LEVEL = 500
+_AXIS_TITLES = {
+    "pk": "Prediction probability $P_K$",
+    "bsa": "Broad sense agreement",
+    "kappa": "Free-response kappa",
+    "difference": "Difference",
+}
+
+
+def forest(results: Comparison | Mapping[Any, Result], *, ax: Axes | None = None) -> Axes:
+    """Draw each result's estimate and default 95% interval, one to a line.
+
+    Parameters
+    ----------
+    results : Comparison or mapping
+        Single results by name, such as a comparison's `differences`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure, sized for the results.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from agreement import plot
+    >>> readers = {"A, B": ag.free_response_kappa(6, 31, 35), "A, C": ag.free_response_kappa(9, 8, 32)}
+    >>> plot.forest(readers).get_xlabel()
+    'Free-response kappa (95% CI)'
+    """
+    named = results.results if isinstance(results, Comparison) else results
+    if not isinstance(named, Mapping) or not all(isinstance(x, Result) for x in named.values()):
+        raise TypeError("results is no Comparison; pass one, or a dict of results by name")
+    if not named or any(np.ndim(result.estimate) for result in named.values()):
+        raise InputError("results is empty or holds a batch; pass results of single datasets")
+    names = [
+        _label(" \N{MINUS SIGN} ".join(map(str, x)) if isinstance(x, tuple) else x, 34)
+        for x in named
+    ]
+    if ax is None:
+        line_height = 0.14 + 0.18 * max(name.count("\n") + 1 for name in names)
+        _, ax = plt.subplots(figsize=(7.5, 0.9 + line_height * len(names)), layout="constrained")
+
+    items, lines = list(named.values()), range(len(names))
+    lows, highs = zip(*(result.confidence_interval() for result in items), strict=True)
+    ax.hlines(lines, lows, highs, color=_INK, linewidth=1.3)
+    ax.plot(
+        [result.estimate for result in items], lines, "s", color=_INK, markersize=5, clip_on=False
+    )
+    titles = {_AXIS_TITLES[result._measure] for result in items}
+    if len(titles) == 1 and all(
+        x._measure != "kappa" and getattr(x, "ties", "") != "strict" for x in items
+    ):
+        ax.axvline(
+            sum(items[0]._bounds) / 2, color=_GUIDES, linestyle="--", linewidth=0.9, zorder=0
+        )
+    ax.set_xlabel(f"{titles.pop() if len(titles) == 1 else 'Estimate'} (95% CI)")
+    ax.set_yticks(lines, names)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    for line, result in enumerate(items):
+        text = f"{result.estimate:.3f} ({result._interval_text(None, '.3f')})"
+        place = ax.get_yaxis_transform()
+        ax.annotate(
+            text.replace("-", "\N{MINUS SIGN}"),
+            (1, line),
+            (8, 0),
+            xycoords=place,
+            textcoords="offset points",
+            va="center",
+        )
+    return ax
+
+
+def levels(
+    indicator: Any,
+    outcome: Any,
+    *,
+    levels: Any = None,
+    nan_policy: NanPolicy = "raise",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the indicator's distribution at each outcome level: quartiles, range and the points.
+
+    Parameters
+    ----------
+    indicator, outcome, levels, nan_policy
+        As for `agreement.pk`, for one dataset of at most 50 levels. Of a level with more than 500
+        rows, an even sample is drawn as points. Infinite values are counted but not drawn.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from agreement import plot
+    >>> plot.levels([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2]).get_xlabel()
+    'Outcome'
+    """
+    omit = choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
+    x, y = _roles.indicator(indicator, "indicator"), read(outcome, "outcome")
+    if _batch.arrange([x, y], -1, 2):
+        raise InputError("indicator and outcome form a batch; pass the 1-D columns of one dataset")
+    declared = _roles.declare_levels(y, levels, 1)
+    values = x.values if x.declared or x.labels is None else x.decoded().astype(float)
+    complete = ~(np.isnan(values) | np.isnan(y.values))
+    if not (omit or complete.all()):
+        raise _roles.missing_error([x, y], "pass nan_policy='omit' to drop such rows")
+    met = factorize(y.values[complete])[1].tolist()
+    shown = declared or met
+    _roles.check_levels_met(met, shown)
+    if not 0 < len(shown) <= _MOST_LEVELS:
+        raise InputError(f"outcome has {len(shown)} levels; pass one with 1 to {_MOST_LEVELS}")
+    if ax is None:
+        _, ax = plt.subplots(
+            figsize=(max(5, 1 + 1.1 * min(len(shown), 12)), 3.8), layout="constrained"
+        )
+
+    ticks = []
+    for place, level in enumerate(shown):
+        group = values[complete & (y.values == level)].astype(float)
+        name = y.labels[int(level)] if y.labels else level
+        ticks.append(
+            f"{_label(f'{name:g}' if isinstance(name, float) else name, 12)}\nn = {len(group)}"
+        )
+        _draw_level(ax, place, group[np.isfinite(group)])
+    ax.set_xticks(range(len(shown)), ticks)
+    if x.declared and x.labels:
+        ax.set_yticks(range(len(x.labels)), [_label(label, 20) for label in x.labels])
+    ax.set_xlim(-0.6, len(shown) - 0.4)
+    ax.set_xlabel(_label(getattr(outcome, "name", None) or "Outcome", 60))
+    ax.set_ylabel(_label(getattr(indicator, "name", None) or "Indicator", 40))
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _draw_level(ax: Axes, place: int, values: Any) -> None:
+    if not len(values):
+        return
+    line = {"color": _INK, "linewidth": 1}
+    styles: dict[str, Any] = {f"{part}props": line for part in ("box", "whisker", "cap")}
+    ax.boxplot(
+        values,
+        positions=[place],
+        widths=0.6,
+        whis=(0, 100),
+        manage_ticks=False,
+        medianprops=line | {"linewidth": 2},
+        **styles,
+    )
+    points = np.sort(values)[:: -(-len(values) // _MOST_POINTS_PER_LEVEL)]
+    # A fixed seed, so that the same data always give the same picture.
+    jitter = np.random.default_rng(0).uniform(-0.22, 0.22, len(points))
+    ax.scatter(place + jitter, points, s=10, color=_POINTS, alpha=0.45, linewidths=0, zorder=1)
+
+
+def _label(name: Any, width: int) -> str:
+    # Between dollar signs matplotlib would read a formula.
+    return textwrap.fill(str(name), width).replace("$", r"\$")
