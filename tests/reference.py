@@ -1,0 +1,164 @@
+"""The measures straight from their definitions, by brute force. Nothing here is shared with the
+library."""
+
+import itertools
+from fractions import Fraction
+
+import numpy as np
+
+
+def signs(values):
+    values = np.asarray(values)
+    return (values[:, None] > values).astype(np.int8) - (values[:, None] < values)
+
+
+def pair_counts(x, y):
+    """Concordant, discordant, tied in x only, tied in y only, tied in both."""
+    sx, sy = signs(x), signs(y)
+    kinds = [sx * sy > 0, sx * sy < 0, (sx == 0) & (sy != 0), (sx != 0) & (sy == 0)]
+    both = np.count_nonzero((sx == 0) & (sy == 0)) - len(sx)
+    return (*(np.count_nonzero(kind) // 2 for kind in kinds), both // 2)
+
+
+def pk(x, y):
+    concordant, discordant, tied, _, _ = pair_counts(x, y)
+    pairs = concordant + discordant + tied
+    return (concordant + tied / 2) / pairs if pairs else np.nan
+
+
+def pk_asymptotic_ses(x, y):
+    """Goodman and Kruskal's, and Brown and Benedetti's."""
+    s, w = (signs(x) * signs(y)).sum(axis=1), abs(signs(y)).sum(axis=1)
+    se1 = np.sqrt(np.sum((s - s.sum() / w.sum() * w) ** 2)) / w.sum()
+    return se1, np.sqrt(np.sum((s - s.mean()) ** 2)) / w.sum()
+
+
+def bsa(x, y, levels=None, ties="half"):
+    """Wei's Equation 4."""
+    x, y = np.asarray(x), np.asarray(y)
+    groups = [x[y == level] for level in (np.unique(y) if levels is None else levels)]
+    if len(groups) < 2 or not all(map(len, groups)):
+        return np.nan
+    total = 0
+    for (low, lower), (high, higher) in itertools.combinations(enumerate(groups), 2):
+        tied = np.mean(higher[:, None] == lower) / 2 if ties == "half" else 0
+        total += (high - low) * (np.mean(higher[:, None] > lower) + tied)
+    return 2 * total / ((len(groups) ** 3 - len(groups)) / 6) - 1
+
+
+def peng(x, y):
+    """Peng's estimator: every way to take one row from each level. It assumes no ties."""
+    groups = [x[y == level] for level in np.unique(y)]
+    errors = [
+        sum(
+            (level - sum(value >= other for other in pick)) ** 2
+            for level, value in enumerate(pick, 1)
+        )
+        for pick in itertools.product(*groups)
+    ]
+    return 1 - np.mean(errors) / ((len(groups) ** 3 - len(groups)) / 6)
+
+
+def measure(name, y, ties="half"):
+    """The measure as a function of two columns, with the levels of `y` held fixed."""
+    levels = np.unique(y)
+    return pk if name == "pk" else lambda x, y: bsa(x, y, levels, ties)
+
+
+def kappa(only_first, only_second, both):
+    reports = np.sum(only_first) + np.sum(only_second) + 2 * np.sum(both)
+    return 2 * np.sum(both) / reports if reports else np.nan
+
+
+def jackknife(statistic, columns, units=None):
+    """Literal deletion of each unit. Returns the pseudovalues and the standard error."""
+    columns = [np.asarray(column) for column in columns]
+    units = np.arange(len(columns[0])) if units is None else np.asarray(units)
+    deleted = np.array(
+        [statistic(*(c[units != unit] for c in columns)) for unit in np.unique(units)]
+    )
+    count = len(deleted)
+    se = np.sqrt((count - 1) / count * np.sum((deleted - deleted.mean()) ** 2))
+    return count * statistic(*columns) - (count - 1) * deleted, se
+
+
+def satterthwaite(name, y, units=None):
+    y = np.asarray(y)
+    units = np.arange(len(y)) if units is None else np.asarray(units)
+    levels, sizes = np.unique(y, return_counts=True)
+    variances = [
+        Fraction(size * (len(y) - size) ** 2)
+        if name == "pk"
+        else Fraction(sum(abs(at - other) for other in range(len(levels))) ** 2, size)
+        for at, size in enumerate(sizes.tolist())
+    ]
+    holders = [len(set(units[y == level])) for level in levels]
+    df = sum(variances) ** 2 // sum(
+        v**2 / max(k - 1, 1) for v, k in zip(variances, holders, strict=True)
+    )
+    return max(1, min(df, len(set(units)) - 1))
+
+
+def rows_of(table):
+    """The columns x and y of a table with the outcome down."""
+    table = np.asarray(table)
+    y, x = np.indices(table.shape).reshape(2, -1).repeat(table.ravel(), axis=1)
+    return x, y
+
+
+def exact_table_pk(table):
+    """P_K, se, se1 and se0 of a table with the outcome down, in rational arithmetic."""
+    cells = {place: int(count) for place, count in np.ndenumerate(table) if count}
+
+    def shares(cells):
+        return {
+            (y, x): (
+                sum(n * int(np.sign(x - u) * np.sign(y - v)) for (v, u), n in cells.items()),
+                sum(n for (v, _), n in cells.items() if v != y),
+            )
+            for y, x in cells
+        }
+
+    def totals(cells):
+        return [sum(cells[cell] * own[at] for cell, own in shares(cells).items()) for at in (0, 1)]
+
+    def spread(values):
+        mean = Fraction(sum(cells[cell] * value for cell, value in values.items()), rows)
+        return sum(cells[cell] * (value - mean) ** 2 for cell, value in values.items())
+
+    rows, (net, pairs) = sum(cells.values()), totals(cells)
+    deleted = {cell: Fraction(*totals(cells | {cell: n - 1})) / 2 for cell, n in cells.items()}
+    residuals = {cell: s - Fraction(net, pairs) * w for cell, (s, w) in shares(cells).items()}
+    return (
+        float(Fraction(pairs + net, 2 * pairs)),
+        float(Fraction(rows - 1, rows) * spread(deleted)) ** 0.5,
+        float(spread(residuals) / pairs**2) ** 0.5,
+        float(spread({cell: s for cell, (s, _) in shares(cells).items()}) / pairs**2) ** 0.5,
+    )
+
+
+def by_counting(name, x, y, ties="half"):
+    """The estimate and each row's pseudovalue by binary search within each level.
+
+    For inputs too long for all pairs; `test_definitions` holds it to the definitions.
+    """
+    levels, y = np.unique(y, return_inverse=True)
+    sizes, rows = np.bincount(y), len(y)
+    shares = np.zeros(rows)
+    for level, size in enumerate(sizes):
+        group = np.sort(x[y == level])
+        below, above = np.searchsorted(group, x), size - np.searchsorted(group, x, "right")
+        if name == "pk":
+            shares += np.sign(y - level) * (below - above)
+        else:
+            tied = abs(y - level) * (size - below - above) * (ties == "strict")
+            shares += ((y - level) * (below - above) - tied) / size
+    if name == "pk":
+        partners = rows - sizes[y]
+        estimate = (1 + shares.sum() / partners.sum()) / 2
+        change = ((2 * estimate - 1) * partners - shares) / (partners.sum() - 2 * partners)
+    else:
+        means = np.array([shares[y == level].mean() for level in range(len(levels))])
+        perfect = (len(levels) ** 3 - len(levels)) / 6
+        estimate, change = means.sum() / 2 / perfect, (means[y] - shares) / (sizes[y] - 1) / perfect
+    return estimate, estimate - (rows - 1) * change
