@@ -6,7 +6,7 @@
 use ndarray::ArrayView2;
 
 use crate::error::{Error, Result};
-use crate::memory::resized;
+use crate::memory::{prefetch, resized};
 use crate::simd::vectorized;
 use crate::threads::blocks;
 
@@ -109,6 +109,10 @@ impl<T: Number> Source for ArrayView2<'_, T> {
         let line = self.row(line);
         match (rows, line.to_slice()) {
             (Rows::From(start), Some(values)) => {
+                // In a batch of short datasets, the next one follows in memory.
+                if keys.len() == values.len() {
+                    prefetch(values.as_ptr_range().end, values.len());
+                }
                 vectorized!(convert(values[start..].iter().copied(), flip, keys))
             }
             (Rows::From(start), None) => {
@@ -201,10 +205,15 @@ impl Lane<'_> {
         Ok(())
     }
 
-    pub fn key(&self, row: usize) -> Result<i64> {
-        let mut key = [0];
-        self.read(row, &mut key)?;
-        Ok(key[0])
+    /// Fills `keys` from the given rows, whose numbers it overwrites.
+    pub fn gather(&self, rows: &mut [u32], keys: &mut [i64]) -> Result<()> {
+        if let Some(kept) = self.kept {
+            for row in &mut *rows {
+                *row = kept[*row as usize];
+            }
+        }
+        let kept = Some(&*rows);
+        Lane { kept, ..*self }.read(0, keys)
     }
 }
 

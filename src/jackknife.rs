@@ -5,7 +5,7 @@
 
 use std::array::from_fn;
 
-use fearless_simd::{f64x8, prelude::*};
+use fearless_simd::{f64x8, i64x8, prelude::*};
 
 use crate::error::Result;
 use crate::measures::Sample;
@@ -30,7 +30,7 @@ pub struct Jackknife {
 
 impl Jackknife {
     /// From the sums of the first three powers of each deviation less `origin`.
-    #[inline]
+    #[inline(always)]
     pub fn from_powers(units: usize, origin: f64, powers: [f64; 3], noise: f64) -> Self {
         let [sum, squares, cubes] = powers;
         let per_unit = 1.0 / units as f64;
@@ -88,8 +88,8 @@ pub struct Line {
 
 impl Line {
     #[inline(always)]
-    pub fn deviation(self, share: f64) -> f64 {
-        (self.centre - share) * self.slope
+    pub fn deviation(self, share: i64) -> f64 {
+        (self.centre - share as f64) * self.slope
     }
 }
 
@@ -103,10 +103,10 @@ pub struct RowSums {
     pub about_mean: f64,
 }
 
-#[inline]
+#[inline(always)]
 pub fn sum_rows(
     sample: &Sample,
-    shares: &[f64],
+    shares: &[i64],
     lines: &[Line],
     mean_share: f64,
     team: Team,
@@ -123,7 +123,7 @@ pub fn sum_rows(
             let Line { centre, slope } = lines[tag(entry)];
             added(
                 sums,
-                row_terms(share, centre, slope, mean_share, f64::from(weight)),
+                row_terms(share as f64, centre, slope, mean_share, f64::from(weight)),
             )
         }))
     };
@@ -140,7 +140,7 @@ pub fn sum_rows(
 fn sum_single_rows<S: Simd>(
     simd: S,
     entries: &[u32],
-    shares: &[f64],
+    shares: &[i64],
     lines: &[Line],
     mean_share: f64,
 ) -> [f64; 5] {
@@ -159,7 +159,13 @@ fn sum_single_rows<S: Simd>(
         let (centres, slopes) = (centres.simd_into(simd), slopes.simd_into(simd));
         sums = added(
             sums,
-            row_terms((*shares).simd_into(simd), centres, slopes, mean, one),
+            row_terms(
+                i64x8::load_array_ref(simd, shares).to_float(),
+                centres,
+                slopes,
+                mean,
+                one,
+            ),
         );
     }
     let mut totals = [0.0; 5];
@@ -168,7 +174,10 @@ fn sum_single_rows<S: Simd>(
     }
     for (&entry, &share) in last_entries.iter().zip(last_shares) {
         let Line { centre, slope } = lines[tag(entry)];
-        totals = added(totals, row_terms(share, centre, slope, mean_share, 1.0));
+        totals = added(
+            totals,
+            row_terms(share as f64, centre, slope, mean_share, 1.0),
+        );
     }
     totals
 }

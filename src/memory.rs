@@ -12,13 +12,19 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
 }
 
 /// Gives a reused buffer `len` elements, whose values are left over from earlier use.
-#[inline]
+#[inline(always)]
 pub fn resized<T: Zeroable + Copy>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
-    if len > buffer.capacity() {
-        *buffer = Vec::new();
-        *buffer = zeroed(len)?;
-    } else {
+    #[inline(never)]
+    fn resize<T: Zeroable + Copy>(buffer: &mut Vec<T>, len: usize) -> bool {
+        if len > buffer.capacity() {
+            *buffer = Vec::new();
+            return zeroed(len).map(|larger| *buffer = larger).is_ok();
+        }
         buffer.resize(len, T::zeroed());
+        true
+    }
+    if len != buffer.len() && !resize(buffer, len) {
+        return Err(Error::OutOfMemory);
     }
     Ok(buffer)
 }
@@ -42,6 +48,18 @@ pub fn refill<T>(buffer: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -
 #[inline]
 pub fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
     buffer.try_reserve(more).map_err(|_| Error::OutOfMemory)
+}
+
+/// Starts to load the first of `len` values into cache, if the processor can be told to.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub fn prefetch<T>(start: *const T, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..(len * size_of::<T>()).min(2048)).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has this hint, and it neither reads nor faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_byte_add(offset).cast()) };
+    }
 }
 
 /// Faulting fresh memory in 4 KiB at a time can cost as much as the sort that fills it.

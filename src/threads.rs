@@ -60,7 +60,7 @@ impl<'a> Team<'a> {
 
     /// Runs every task, in any order. This thread works with `state`; each helper starts from a
     /// default state, and those are returned.
-    #[inline]
+    #[inline(always)]
     pub fn each<T: Send, W: Default + Send>(
         self,
         tasks: impl ExactSizeIterator<Item = T> + Send,
@@ -80,8 +80,8 @@ impl<'a> Team<'a> {
     }
 
     /// Maps every task and merges the answers in task order, so that rounding never depends on
-    /// the threads.
-    #[inline]
+    /// the threads. Merging with `start` must change nothing.
+    #[inline(always)]
     pub fn reduce<T: Send, R: Send>(
         self,
         tasks: impl ExactSizeIterator<Item = T> + Send,
@@ -90,8 +90,10 @@ impl<'a> Team<'a> {
         merge: impl Fn(R, R) -> R,
     ) -> Result<R> {
         if tasks.len() <= 1 {
-            let mut tasks = tasks;
-            return tasks.try_fold(start, |start, task| Ok(merge(start, map(task)?)));
+            return match { tasks }.next() {
+                Some(only) => map(only),
+                None => Ok(start),
+            };
         }
         let mut answers = Vec::new();
         crate::memory::refill(&mut answers, (0..tasks.len()).map(|_| None))?;
@@ -102,6 +104,7 @@ impl<'a> Team<'a> {
         Ok(answers.into_iter().flatten().fold(start, merge))
     }
 
+    #[inline(never)]
     fn share<T: Send, W: Default + Send>(
         self,
         helpers: &Helpers,

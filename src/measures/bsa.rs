@@ -12,7 +12,7 @@ use super::{Design, Fit, Measure, Sample};
 use crate::clusters::Clusters;
 use crate::error::Result;
 use crate::jackknife::{Line, ROUNDING, RowSums};
-use crate::memory::{cleared, refill, resized};
+use crate::memory::{cleared, refill};
 use crate::order::{TIED, tag};
 use crate::output::{Fields, Summary};
 use crate::simd::{Arithmetic, Stored, vectorized};
@@ -20,34 +20,50 @@ use crate::threads::Team;
 
 #[derive(Default)]
 pub struct Bsa {
-    /// Each level's `v` and `l·v`, in fixed point with 64 more fractional bits than a share has.
-    /// Sums of these are exact, where floats would drift with the number of rows.
-    weights: Vec<[i128; 2]>,
-    level_shares: Vec<i128>,
+    levels: Vec<Level>,
     clusters: bsa_clusters::Scratch,
 }
 
+const LOW_BITS: i32 = 31;
+
+#[derive(Clone, Copy)]
+struct Level {
+    /// `v` and `l·v` in fixed point, with 64 more fractional bits than a share has. Sums of these
+    /// are exact, where floats would drift with the number of rows.
+    weights: [i128; 2],
+    doubled: [i128; 2],
+    /// The sums so far of the level's shares above and below [`LOW_BITS`]. Unlike the halves of
+    /// an `i128`, neither waits for the other.
+    shares: [i64; 2],
+}
+
 struct RunningSums<'a> {
-    weights: &'a [[i128; 2]],
+    levels: &'a mut [Level],
     sums: [i128; 2],
-    level_shares: &'a mut [i128],
-    /// The value of a share's last bit.
-    step: f64,
 }
 
 impl Balance for RunningSums<'_> {
     #[inline(always)]
     fn add(&mut self, level: usize, rows: i64) {
-        for (sum, weight) in self.sums.iter_mut().zip(self.weights[level]) {
-            *sum += weight * i128::from(rows);
+        let Level {
+            weights, doubled, ..
+        } = &self.levels[level];
+        for at in 0..2 {
+            self.sums[at] += if rows == 2 {
+                doubled[at]
+            } else {
+                weights[at] * i128::from(rows)
+            };
         }
     }
 
     #[inline(always)]
-    fn share(&mut self, level: usize, rows: u32) -> f64 {
-        let share = ((level as i128 * self.sums[0] - self.sums[1]) >> 64) as i64;
-        self.level_shares[level] += i128::from(share) * i128::from(rows);
-        share as f64 * self.step
+    fn share(&mut self, level: usize, rows: u32) -> i64 {
+        let share = level as i64 * (self.sums[0] >> 64) as i64 - (self.sums[1] >> 64) as i64;
+        let [high, low] = &mut self.levels[level].shares;
+        *high += (share >> LOW_BITS) * i64::from(rows);
+        *low += (share & ((1 << LOW_BITS) - 1)) * i64::from(rows);
+        share
     }
 }
 
@@ -57,9 +73,17 @@ pub fn perfect_total(levels: usize) -> f64 {
     (levels * levels - 1.0) * levels / 6.0
 }
 
-/// No share is larger.
-fn share_bound(levels: usize) -> f64 {
-    (levels as f64).powi(2) / 2.0
+/// A bound on the error of a share, which is in fixed point and at most 2⁶² in size.
+fn share_noise(levels: usize) -> f64 {
+    ROUNDING * 2f64.powi(62) + levels as f64
+}
+
+/// A positive `value` times 2⁶⁴. A plain cast is a library call, which short datasets notice.
+#[inline(always)]
+fn fixed_of(value: f64) -> i128 {
+    let whole = value as i64;
+    let fraction = ((value - whole as f64) * 2f64.powi(63)) as i64;
+    i128::from(whole) << 64 | i128::from(fraction) << 1
 }
 
 /// Perfect order either way, and a constant indicator, must not miss ±1 and 0 by a rounding.
@@ -76,53 +100,53 @@ impl Measure for Bsa {
     };
     const FIXED_LEVELS: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn fit(
         &mut self,
         sample: &Sample,
-        shares: &mut [f64],
+        shares: &mut [i64],
         lines: &mut Vec<Line>,
         team: Team,
     ) -> Result<Fit> {
         let (sizes, levels) = (sample.sizes, sample.sizes.len());
-        let one = ((1u64 << 62) >> (levels * levels).max(1).ilog2()) as f64;
-        let weights = sizes.iter().enumerate().map(|(level, &size)| {
-            let weight = (one * 2f64.powi(64) / f64::from(size)) as i128;
-            [weight, weight * level as i128]
-        });
-        refill(&mut self.weights, weights)?;
-        self.level_shares.clear();
-        let (weights, step) = (&*self.weights, 1.0 / one);
-        let others = sweep::in_spans(
-            sample,
-            shares,
-            &mut self.level_shares,
-            team,
-            |totals, span| {
-                let level_shares = resized(totals, levels)?;
-                vectorized!(span.sweep(&mut RunningSums {
-                    weights,
-                    sums: [0; 2],
-                    level_shares,
-                    step
-                }));
-                Ok(())
-            },
-        )?;
-        let level_shares = resized(&mut self.level_shares, levels)?;
+        let one = ((1i64 << 62) >> (levels * levels).max(4).ilog2()) as f64;
+        self.levels.clear();
+        let others = sweep::in_spans(sample, shares, &mut self.levels, team, |levels, span| {
+            if levels.is_empty() {
+                refill(
+                    levels,
+                    sizes.iter().enumerate().map(|(level, &size)| {
+                        let weight = fixed_of(one / f64::from(size));
+                        let weights = [weight, weight * level as i128];
+                        Level {
+                            weights,
+                            doubled: weights.map(|weight| 2 * weight),
+                            shares: [0; 2],
+                        }
+                    }),
+                )?;
+            }
+            vectorized!(simd => span.sweep(simd, &mut RunningSums { levels, sums: [0; 2] }));
+            Ok(())
+        })?;
+        // A helper may have taken every span, or none.
         for other in others {
-            level_shares
-                .iter_mut()
-                .zip(other)
-                .for_each(|(total, more)| *total += more);
+            if self.levels.is_empty() {
+                self.levels = other;
+            } else {
+                for (level, other) in self.levels.iter_mut().zip(other) {
+                    level.shares = [0, 1].map(|at| level.shares[at] + other.shares[at]);
+                }
+            }
         }
 
-        let perfect = perfect_total(levels);
+        let perfect = perfect_total(levels) * one;
         let (mut total, mut magnitudes) = (0.0, 0.0);
         refill(
             lines,
-            sizes.iter().zip(level_shares).map(|(&size, shares)| {
-                let centre = *shares as f64 * step / f64::from(size);
+            sizes.iter().zip(&self.levels).map(|(&size, level)| {
+                let [high, low] = level.shares.map(|sum| sum as f64);
+                let centre = (high * 2f64.powi(LOW_BITS) + low) / f64::from(size);
                 let slope = if size > 1 {
                     1.0 / (f64::from(size - 1) * perfect)
                 } else {
@@ -136,15 +160,15 @@ impl Measure for Bsa {
         Ok(Fit {
             estimate: (total / (2.0 * perfect)).clamp(-1.0, 1.0),
             mean_share: 0.0,
-            noise: ROUNDING * share_bound(levels) * magnitudes.sqrt(),
+            noise: share_noise(levels) * magnitudes.sqrt(),
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn complete(&self, sample: &Sample, sums: &RowSums, summary: &mut Summary) {
         let levels = sample.sizes.len();
         summary.counts[0] = levels as i64;
-        let noise = sample.rows as f64 * (ROUNDING * share_bound(levels)).powi(2);
+        let noise = sample.rows as f64 * share_noise(levels).powi(2);
         if sums.about_centres <= noise {
             summary.estimate = snapped(summary.estimate, ROUNDING * levels as f64);
         }
@@ -153,7 +177,7 @@ impl Measure for Bsa {
     fn delete_clusters(
         &mut self,
         sample: &Sample,
-        _: &[f64],
+        _: &[i64],
         clusters: &Clusters,
         deviations: &mut [f64],
         team: Team,

@@ -89,7 +89,7 @@ pub trait Measure: Default + Send + Sync {
     fn fit(
         &mut self,
         sample: &Sample,
-        shares: &mut [f64],
+        shares: &mut [i64],
         lines: &mut Vec<Line>,
         team: Team,
     ) -> Result<Fit>;
@@ -101,7 +101,7 @@ pub trait Measure: Default + Send + Sync {
     fn delete_clusters(
         &mut self,
         sample: &Sample,
-        shares: &[f64],
+        shares: &[i64],
         clusters: &Clusters,
         deviations: &mut [f64],
         team: Team,

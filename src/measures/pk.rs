@@ -56,10 +56,10 @@ impl<S: Simd> Balance for Partners<'_, S> {
     }
 
     #[inline(always)]
-    fn share(&mut self, level: usize, rows: u32) -> f64 {
-        let share = self.tree.below_less_above(level);
-        self.totals.shares += i64::from(share) * i64::from(rows);
-        f64::from(share)
+    fn share(&mut self, level: usize, rows: u32) -> i64 {
+        let share = self.tree.below_less_above(level).into();
+        self.totals.shares += share * i64::from(rows);
+        share
     }
 
     #[inline(always)]
@@ -103,11 +103,11 @@ impl Measure for Pk {
     };
     const FIXED_LEVELS: bool = false;
 
-    #[inline]
+    #[inline(always)]
     fn fit(
         &mut self,
         sample: &Sample,
-        shares: &mut [f64],
+        shares: &mut [i64],
         lines: &mut Vec<Line>,
         team: Team,
     ) -> Result<Fit> {
@@ -121,7 +121,7 @@ impl Measure for Pk {
                     totals: tally.totals,
                     tied_rows: resized(&mut tally.tied_rows, sizes.len())?,
                 };
-                span.sweep(&mut partners);
+                span.sweep(simd, &mut partners);
                 tally.totals = partners.totals;
                 Ok(())
             })
@@ -163,7 +163,7 @@ impl Measure for Pk {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn complete(&self, sample: &Sample, sums: &RowSums, summary: &mut Summary) {
         let (totals, comparable) = (self.tally.totals, self.comparable);
         // Both are 0 together, but only the jackknife has had its rounding noise removed.
@@ -189,14 +189,14 @@ impl Measure for Pk {
     fn delete_clusters(
         &mut self,
         sample: &Sample,
-        shares: &[f64],
+        shares: &[i64],
         clusters: &Clusters,
         deviations: &mut [f64],
         team: Team,
     ) -> Result<f64> {
         let cluster_shares = cleared(&mut self.cluster_shares, deviations.len())?;
         for (&cluster, &share) in clusters.of_position.iter().zip(shares) {
-            cluster_shares[cluster as usize] += i64::from(share as i32);
+            cluster_shares[cluster as usize] += share;
         }
         let all_shares = i128::from(self.tally.totals.shares);
         let all_pairs = i128::from(self.comparable);

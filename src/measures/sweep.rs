@@ -4,10 +4,14 @@
 //! keeps a *balance* in which every row starts at −1, counts 0 while it ties, and ends at +1.
 //! Balances are integers, so the shares do not depend on how the pass is split among threads.
 
+use std::ops::Range;
+
+use fearless_simd::{prelude::*, u32x16};
+
 use super::Sample;
 use crate::error::Result;
 use crate::memory::{refill, zeroed};
-use crate::order::{TIED, add_counts, count, group_end, tag};
+use crate::order::{TIED, add_counts, count, group_end, tag, tie_groups};
 use crate::simd::vectorized;
 use crate::threads::Team;
 
@@ -17,7 +21,15 @@ const LONGEST_SPAN: usize = 1 << 24;
 pub trait Balance {
     fn add(&mut self, level: usize, rows: i64);
     /// The share of one row at `level`. Called once for each position, which holds `rows`.
-    fn share(&mut self, level: usize, rows: u32) -> f64;
+    fn share(&mut self, level: usize, rows: u32) -> i64;
+    /// Takes single rows from −1 to +1, in one step each: a row has no weight in its own share.
+    #[inline(always)]
+    fn cross_untied(&mut self, entries: &[u32], shares: &mut [i64]) {
+        for (&entry, share) in entries.iter().zip(shares) {
+            *share = self.share(entry as usize, 1);
+            self.add(entry as usize, 2);
+        }
+    }
     /// Called for each indicator value that may hold more than one row.
     fn note_ties(&mut self, _entries: &[u32], _rows: impl Fn(usize) -> u32) {}
 }
@@ -29,14 +41,14 @@ pub struct Span<'a> {
     sizes: &'a [u32],
     /// The rows of each level in earlier spans; empty for the first.
     earlier: &'a [u32],
-    shares: &'a mut [f64],
+    shares: &'a mut [i64],
 }
 
 /// Splits a sample into spans and runs `work` on each, as [`Team::each`] does.
-#[inline]
+#[inline(always)]
 pub fn in_spans<W: Default + Send>(
     sample: &Sample,
-    mut shares: &mut [f64],
+    mut shares: &mut [i64],
     state: &mut W,
     team: Team,
     work: impl Fn(&mut W, Span) -> Result<()> + Sync,
@@ -104,32 +116,59 @@ pub fn in_spans<W: Default + Send>(
 impl Span<'_> {
     /// Writes the span's shares. `balance` starts empty.
     #[inline(always)]
-    pub fn sweep(self, balance: &mut impl Balance) {
+    pub fn sweep<S: Simd>(self, simd: S, balance: &mut impl Balance) {
         for (level, &size) in self.sizes.iter().enumerate() {
-            let earlier = self.earlier.get(level).map_or(0, |&rows| i64::from(rows));
-            balance.add(level, 2 * earlier - i64::from(size));
+            balance.add(level, -i64::from(size));
+        }
+        for (level, &rows) in self.earlier.iter().enumerate() {
+            balance.add(level, 2 * i64::from(rows));
         }
         let entries = self.entries;
         let shares = &mut self.shares[..entries.len()];
+        if let Some(weights) = self.weights {
+            for group in tie_groups(entries) {
+                let rows = |offset| weights[group.start + offset];
+                cross(
+                    balance,
+                    &entries[group.clone()],
+                    rows,
+                    &mut shares[group.clone()],
+                );
+            }
+            return;
+        }
         let mut at = 0;
         while at < entries.len() {
-            let alone = entries.get(at + 1).is_none_or(|next| next & TIED == 0);
-            if alone && self.weights.is_none() {
-                // A row has no weight in its own share, so it can cross in one step.
-                shares[at] = balance.share(tag(entries[at]), 1);
-                balance.add(tag(entries[at]), 2);
-                at += 1;
-                continue;
+            let untied = untied_from(simd, entries, at);
+            balance.cross_untied(&entries[untied.clone()], &mut shares[untied.clone()]);
+            at = untied.end;
+            if at < entries.len() {
+                let group = at..group_end(entries, at);
+                cross(
+                    balance,
+                    &entries[group.clone()],
+                    |_| 1,
+                    &mut shares[group.clone()],
+                );
+                at = group.end;
             }
-            let group = at..group_end(entries, at);
-            let (tied, shares) = (&entries[group.clone()], &mut shares[group.clone()]);
-            match self.weights {
-                Some(weights) => cross(balance, tied, |offset| weights[at + offset], shares),
-                None => cross(balance, tied, |_| 1, shares),
-            }
-            at = group.end;
         }
     }
+}
+
+/// The positions from `start` up to the next one that has ties.
+#[inline(always)]
+fn untied_from<S: Simd>(simd: S, entries: &[u32], start: usize) -> Range<usize> {
+    let mut end = start;
+    while let Some(next) = entries.get(end + 1..end + 17) {
+        let tied = u32x16::from_slice(simd, next).simd_ge(TIED).to_bitmask();
+        if tied != 0 {
+            return start..end + tied.trailing_zeros() as usize;
+        }
+        end += 16;
+    }
+    let tie = entries[end + 1..].iter().position(|next| next & TIED != 0);
+    start..tie.map_or(entries.len(), |offset| end + offset)
 }
 
 /// Takes the rows of one indicator value from −1 to +1.
@@ -138,7 +177,7 @@ fn cross(
     balance: &mut impl Balance,
     entries: &[u32],
     rows: impl Fn(usize) -> u32,
-    shares: &mut [f64],
+    shares: &mut [i64],
 ) {
     for (at, &entry) in entries.iter().enumerate() {
         balance.add(tag(entry), rows(at).into());

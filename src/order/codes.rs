@@ -68,6 +68,7 @@ impl Codes {
         }
     }
 
+    #[inline(always)]
     fn assign_by_grid(&mut self, lane: Lane, grid: Grid, team: Team) -> Result<()> {
         cleared(&mut self.counter.counts, grid.slots())?;
         let tasks = self.of_row.chunks_mut(BLOCK).enumerate();
@@ -109,10 +110,17 @@ impl Codes {
         sorter.sort(lane, None, sorted, team)?;
         self.distinct.clear(lane.rows())?;
         for (code, group) in tie_groups(sorted).enumerate() {
-            self.distinct.keys.push(lane.key(tag(sorted[group.start]))?);
             self.distinct.sizes.push(group.len() as u32);
             for &entry in &sorted[group] {
                 self.of_row[tag(entry)] = code as u32;
+            }
+        }
+        let distinct = resized(&mut self.distinct.keys, self.distinct.sizes.len())?;
+        for (piece, codes) in self.of_row.chunks(PIECE).enumerate() {
+            let keys = resized(&mut self.counter.keys, codes.len())?;
+            lane.read(piece * PIECE, keys)?;
+            for (&code, &key) in codes.iter().zip(&*keys) {
+                distinct[code as usize] = key;
             }
         }
         Ok(())

@@ -70,7 +70,7 @@ impl Grid {
         let shift = extent.bits_used.trailing_zeros().min(63);
         let mut grid = Self {
             origin: 0,
-            gap: extent.nearest.wrapping_add(1).wrapping_sub(1 << shift) as i64,
+            gap: extent.nearest.wrapping_add(1).saturating_sub(1 << shift) as i64,
             shift,
             last: 0,
         };
@@ -80,7 +80,7 @@ impl Grid {
     }
 
     /// The exact grid of a lane, unless it needs more than `most_slots`.
-    #[inline]
+    #[inline(always)]
     pub fn covering(
         lane: Lane,
         most_slots: usize,
@@ -141,17 +141,9 @@ impl Grid {
         key.wrapping_add(key.signum().wrapping_mul(self.gap))
     }
 
+    /// Keys inside the gap, which the grid was not made for, join zero.
     #[inline(always)]
     fn without_gap(self, key: i64) -> i64 {
-        let lowered = if key > 0 {
-            key.wrapping_sub(self.gap)
-        } else {
-            key
-        };
-        if key < 0 {
-            key.wrapping_add(self.gap)
-        } else {
-            lowered
-        }
+        key.wrapping_sub(key.min(self.gap).max(-self.gap))
     }
 }

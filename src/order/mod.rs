@@ -8,6 +8,7 @@ mod codes;
 mod grid;
 mod network;
 mod partition;
+mod splitters;
 mod table;
 
 use std::ops::Range;

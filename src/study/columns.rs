@@ -184,7 +184,7 @@ impl<M: Measure> Study for ColumnStudy<'_, M> {
 }
 
 impl<M: Measure> ColumnStudy<'_, M> {
-    #[inline]
+    #[inline(always)]
     fn estimate(&self, work: &mut Work<M>, task: Task, all_threads: Team) -> Result<Summary> {
         let Task {
             dataset,

@@ -13,13 +13,13 @@ use crate::threads::Team;
 #[derive(Default)]
 pub struct Estimator<M> {
     measure: M,
-    shares: Vec<f64>,
+    shares: Vec<i64>,
     lines: Vec<Line>,
 }
 
 impl<M: Measure> Estimator<M> {
     /// With rows as the units.
-    #[inline]
+    #[inline(always)]
     pub fn summarize(&mut self, sample: &Sample, team: Team) -> Result<Summary> {
         let shares = resized(&mut self.shares, sample.entries.len())?;
         let fit = self.measure.fit(sample, shares, &mut self.lines, team)?;
@@ -61,7 +61,7 @@ impl<M: Measure> Estimator<M> {
 }
 
 /// Adds what depends on the outcome and the units alone. Without clusters, rows are the units.
-#[inline]
+#[inline(always)]
 pub fn add_design<M: Measure>(
     summary: &mut Summary,
     sample: &Sample,
