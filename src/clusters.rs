@@ -94,12 +94,12 @@ impl Clusters {
     }
 
     /// Runs `work` on each cluster and its element of `outputs`, with states as in [`Team::each`].
-    pub fn each<W: Default + Send>(
+    pub fn each<W: Default + Send, T: Send>(
         &self,
-        outputs: &mut [f64],
+        outputs: &mut [T],
         state: &mut W,
         team: Team,
-        work: impl Fn(&mut W, Cluster, &mut f64) -> Result<()> + Sync,
+        work: impl Fn(&mut W, Cluster, &mut T) -> Result<()> + Sync,
     ) -> Result<()> {
         let per_task = self.per_task();
         let tasks = blocks(outputs.len(), per_task).zip(outputs.chunks_mut(per_task));

@@ -3,8 +3,10 @@
 A missing value always becomes NaN. Whatever is no machine number becomes codes and labels.
 """
 
+import itertools
 import numbers
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -148,6 +150,11 @@ def _convert(array: Array, missing: Array | None, name: str) -> Column:
     kind = array.dtype.kind
     if kind == "c":
         raise InputError(f"{name} is complex, which has no order; pass real numbers")
+    if kind in "SU" and array.itemsize and array.size <= _core.MAX_ROWS:
+        flat = array.ravel()
+        codes, firsts = _core.factorize_text(flat.view(np.uint8), flat.itemsize)
+        codes = codes.reshape(array.shape)
+        return _labelled(name, codes, missing, flat[firsts].tolist(), ordered=False)
     if kind not in "biufmM":
         items = array.astype(object) if kind == "V" or missing is not None else array
         if missing is not None:
@@ -175,15 +182,15 @@ def _convert(array: Array, missing: Array | None, name: str) -> Column:
 
 
 def _from_objects(items: Sequence[Any], name: str) -> Column:
+    code_of: dict[Any, int] = defaultdict(itertools.count().__next__)
     try:
-        code_of = {label: code for code, label in enumerate(dict.fromkeys(items))}
+        codes = np.fromiter(map(code_of.__getitem__, items), np.intp, len(items))
     except TypeError as error:
         if not any(item is np.ma.masked for item in items):
             raise InputError(
                 f"{name} holds a value that is no number or label ({error}); pass plain values"
             ) from error
         return _from_objects([None if item is np.ma.masked else item for item in items], name)
-    codes = np.fromiter(map(code_of.__getitem__, items), np.intp, len(items))
     labels = [
         x.item() if isinstance(x, np.generic) and x.dtype.kind not in "mM" else x for x in code_of
     ]

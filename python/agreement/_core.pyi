@@ -34,3 +34,6 @@ def findings(plan: Plan, counts: list[Lines], cluster: tuple[Lines, int] | None)
 def factorize(
     values: NDArray[Any], workers: int | None
 ) -> tuple[NDArray[np.uint32], NDArray[Any]]: ...
+def factorize_text(
+    bytes: NDArray[np.uint8], width: int
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]: ...

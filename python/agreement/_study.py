@@ -134,9 +134,9 @@ def _report(
             "merge it with a neighbouring level, or collect more data"
         )
     if made._measure == "bsa":
-        met = set(extras["levels"].tolist()) if "levels" in extras else set()
+        met = extras.get("levels", np.empty(0))
         if max(len(met), len(declared)) > 1:
-            empty = [level for level in declared if level not in met]
+            empty = sorted(set(declared).difference(met.tolist())) if declared else []
             which = f"level {named(empty)}" if empty else "a level that other datasets have"
             why_undefined = f"{name} has no rows at {which}; drop or merge it, or use pk"
         if name == "outcome" and not declared and np.any(made.n_levels > np.maximum(made.n / 2, 3)):

@@ -20,8 +20,15 @@ use crate::threads::Team;
 
 #[derive(Default)]
 pub struct Bsa {
-    levels: Vec<Level>,
+    tally: Tally,
     clusters: bsa_clusters::Scratch,
+}
+
+/// One thread's part of the sweep.
+#[derive(Default)]
+struct Tally {
+    levels: Vec<Level>,
+    scratch: Vec<u32>,
 }
 
 const LOW_BITS: i32 = 31;
@@ -49,21 +56,24 @@ impl Balance for RunningSums<'_> {
             weights, doubled, ..
         } = &self.levels[level];
         for at in 0..2 {
-            self.sums[at] += if rows == 2 {
-                doubled[at]
-            } else {
-                weights[at] * i128::from(rows)
+            self.sums[at] += match rows {
+                2 => doubled[at],
+                -2 => -doubled[at],
+                _ => weights[at] * i128::from(rows),
             };
         }
     }
 
     #[inline(always)]
-    fn share(&mut self, level: usize, rows: u32) -> i64 {
-        let share = level as i64 * (self.sums[0] >> 64) as i64 - (self.sums[1] >> 64) as i64;
+    fn share(&self, level: usize) -> i64 {
+        level as i64 * (self.sums[0] >> 64) as i64 - (self.sums[1] >> 64) as i64
+    }
+
+    #[inline(always)]
+    fn record(&mut self, level: usize, share: i64, rows: u32) {
         let [high, low] = &mut self.levels[level].shares;
         *high += (share >> LOW_BITS) * i64::from(rows);
         *low += (share & ((1 << LOW_BITS) - 1)) * i64::from(rows);
-        share
     }
 }
 
@@ -110,31 +120,37 @@ impl Measure for Bsa {
     ) -> Result<Fit> {
         let (sizes, levels) = (sample.sizes, sample.sizes.len());
         let one = ((1i64 << 62) >> (levels * levels).max(4).ilog2()) as f64;
-        self.levels.clear();
-        let others = sweep::in_spans(sample, shares, &mut self.levels, team, |levels, span| {
-            if levels.is_empty() {
-                refill(
-                    levels,
-                    sizes.iter().enumerate().map(|(level, &size)| {
-                        let weight = fixed_of(one / f64::from(size));
-                        let weights = [weight, weight * level as i128];
-                        Level {
-                            weights,
-                            doubled: weights.map(|weight| 2 * weight),
-                            shares: [0; 2],
-                        }
-                    }),
-                )?;
-            }
-            vectorized!(simd => span.sweep(simd, &mut RunningSums { levels, sums: [0; 2] }));
-            Ok(())
-        })?;
+        self.tally.levels.clear();
+        let others = sweep::in_spans(
+            sample,
+            shares,
+            &mut self.tally,
+            team,
+            |Tally { levels, scratch }, span| {
+                if levels.is_empty() {
+                    refill(
+                        levels,
+                        sizes.iter().enumerate().map(|(level, &size)| {
+                            let weight = fixed_of(one / f64::from(size));
+                            let weights = [weight, weight * level as i128];
+                            Level {
+                                weights,
+                                doubled: weights.map(|weight| 2 * weight),
+                                shares: [0; 2],
+                            }
+                        }),
+                    )?;
+                }
+                vectorized!(simd => span.sweep(simd, &mut RunningSums { levels, sums: [0; 2] }, scratch))
+            },
+        )?;
         // A helper may have taken every span, or none.
-        for other in others {
-            if self.levels.is_empty() {
-                self.levels = other;
+        let own = &mut self.tally.levels;
+        for Tally { levels: other, .. } in others {
+            if own.is_empty() {
+                *own = other;
             } else {
-                for (level, other) in self.levels.iter_mut().zip(other) {
+                for (level, other) in own.iter_mut().zip(other) {
                     level.shares = [0, 1].map(|at| level.shares[at] + other.shares[at]);
                 }
             }
@@ -144,7 +160,7 @@ impl Measure for Bsa {
         let (mut total, mut magnitudes) = (0.0, 0.0);
         refill(
             lines,
-            sizes.iter().zip(&self.levels).map(|(&size, level)| {
+            sizes.iter().zip(&*own).map(|(&size, level)| {
                 let [high, low] = level.shares.map(|sum| sum as f64);
                 let centre = (high * 2f64.powi(LOW_BITS) + low) / f64::from(size);
                 let slope = if size > 1 {
@@ -216,7 +232,7 @@ impl Measure for Bsa {
         for weight in &mut *weights {
             weight.set(weight.get(simd).recip());
         }
-        let total = weighted_pairs(
+        let (total, _) = weighted_pairs(
             sample.entries,
             f64x8::splat(simd, 0.0),
             #[inline(always)]
@@ -230,13 +246,14 @@ impl Measure for Bsa {
     }
 }
 
-/// The sum over pairs of positions of their weights times `(y_i − y_j)·sign(x_i − x_j)`.
+/// The sum over pairs of positions of their weights times `(y_i − y_j)·sign(x_i − x_j)`, and the
+/// sum of the weights.
 #[inline(always)]
 pub fn weighted_pairs<T: Arithmetic>(
     entries: &[u32],
     zero: T,
     weight: impl Fn(usize, usize) -> T,
-) -> T {
+) -> (T, T) {
     let (mut total, mut so_far, mut below) = (zero, (zero, zero), (zero, zero));
     for (at, &entry) in entries.iter().enumerate() {
         if entry & TIED == 0 {
@@ -246,5 +263,5 @@ pub fn weighted_pairs<T: Arithmetic>(
         total = total + weight * (below.0 * level - below.1);
         so_far = (so_far.0 + weight, so_far.1 + weight * level);
     }
-    total
+    (total, so_far.0)
 }

@@ -23,6 +23,9 @@ use crate::order::{tag, tie_groups};
 use crate::simd::{Stored, WIDTH, total, vectorized};
 use crate::threads::Team;
 
+/// Neighbours often share a level, so they add to different copies of its sum and need not wait.
+const COPIES: usize = 4;
+
 #[derive(Default)]
 pub struct Scratch {
     /// `A`, by cluster.
@@ -31,7 +34,8 @@ pub struct Scratch {
     level_means: Vec<Stored>,
     /// Each cluster's next member.
     cursors: Vec<u32>,
-    magnitudes: Vec<f64>,
+    /// Each cluster's own pairs, and the size of its terms.
+    own_pairs: Vec<(f64, f64)>,
 }
 
 /// `v'` for a row of a deleted cluster; NaN if its level is gone.
@@ -77,17 +81,30 @@ impl Scratch {
         team: Team,
     ) -> Result<f64> {
         let perfect = perfect_total(sample.sizes.len());
-        clusters.each(deviations, &mut (), team, |(), cluster, deviation| {
+        let outputs = resized(&mut self.own_pairs, deviations.len())?;
+        clusters.each(outputs, &mut (), team, |(), cluster, (pairs, magnitude)| {
             let weight = |at, _| raised_weight(sample, cluster.entries[at], cluster.peers[at]);
-            *deviation = weighted_pairs(cluster.entries, 0.0, weight) / perfect;
+            let deleted;
+            (*pairs, deleted) = weighted_pairs(cluster.entries, 0.0, weight);
+            // The terms that cancel grow with the weight deleted, and their error with their number.
+            *magnitude = deleted * (1.0 + deleted) * (1.0 + cluster.entries.len() as f64 / 32.0);
             Ok(())
         })?;
+        let mut squares = 0.0;
+        for (deviation, (pairs, magnitude)) in deviations.iter_mut().zip(outputs) {
+            *deviation = *pairs / perfect;
+            squares += *magnitude * *magnitude;
+        }
+        // A continuous outcome ends here, rather than after a pass for every eight rows.
+        if deviations.iter().all(|deviation| deviation.is_nan()) {
+            return Ok(f64::NAN);
+        }
         for first in (0..sample.sizes.len()).step_by(WIDTH) {
             if first > 0 {
                 team.check()?;
             }
             cleared(&mut self.cluster_sums, deviations.len())?;
-            cleared(&mut self.level_means, sample.sizes.len())?;
+            cleared(&mut self.level_means, COPIES * sample.sizes.len())?;
             refill(&mut self.cursors, clusters.starts.iter().copied())?;
             vectorized!(simd => self.sum_by_position(simd, sample, clusters, first));
             clusters.each(deviations, &mut (), team, |(), cluster, deviation| {
@@ -96,23 +113,7 @@ impl Scratch {
                 Ok(())
             })?;
         }
-
-        // The terms that cancel grow with the weight deleted, and their error with their number.
-        let magnitudes = resized(&mut self.magnitudes, deviations.len())?;
-        clusters.each(magnitudes, &mut (), team, |(), cluster, magnitude| {
-            let members = cluster.entries.iter().zip(cluster.peers);
-            let weight: f64 = members
-                .map(|(&entry, &peers)| raised_weight(sample, entry, peers))
-                .sum();
-            *magnitude = weight * (1.0 + weight) * (1.0 + cluster.entries.len() as f64 / 32.0);
-            Ok(())
-        })?;
-        Ok(ROUNDING
-            * magnitudes
-                .iter()
-                .map(|magnitude| magnitude * magnitude)
-                .sum::<f64>()
-                .sqrt())
+        Ok(ROUNDING * squares.sqrt())
     }
 
     #[inline(always)]
@@ -124,7 +125,7 @@ impl Scratch {
         first: usize,
     ) {
         let (cursors, cluster_sums) = (&mut *self.cursors, &mut *self.cluster_sums);
-        let level_means = &mut *self.level_means;
+        let (level_means, levels) = (&mut *self.level_means, sample.sizes.len());
         let mut balance = -sizes_from(simd, sample, first);
         for group in tie_groups(sample.entries) {
             let mut tied = f64x8::splat(simd, 0.0);
@@ -136,13 +137,17 @@ impl Scratch {
                 let peers = clusters.peers[cursors[cluster] as usize];
                 cursors[cluster] += 1;
                 let parts = distances(simd, tag(entry), first) * (balance + tied);
-                level_means[tag(entry)].add(parts);
+                level_means[tag(entry) + at % COPIES * levels].add(parts);
                 cluster_sums[cluster].add(parts * raised_weight(sample, entry, peers));
             }
             balance += tied * 2.0;
         }
-        for (mean, &size) in level_means.iter_mut().zip(sample.sizes) {
-            mean.set(mean.get(simd) / f64::from(size));
+        for (level, &size) in sample.sizes.iter().enumerate() {
+            let mut sum = f64x8::splat(simd, 0.0);
+            for copy in 0..COPIES {
+                sum += level_means[level + copy * levels].get(simd);
+            }
+            level_means[level].set(sum / f64::from(size));
         }
     }
 

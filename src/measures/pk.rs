@@ -3,6 +3,8 @@
 //! A row's share `s` is its concordant less its discordant partners, out of the `w` that differ
 //! from it in the outcome. With `S` and `W` their sums, `P_K = (1 + S/W) / 2`.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::{f64x8, prelude::*};
 
 use super::sweep::{self, Balance};
@@ -11,8 +13,8 @@ use super::{Design, Fit, Measure, Sample};
 use crate::clusters::Clusters;
 use crate::error::Result;
 use crate::jackknife::{Line, ROUNDING, RowSums};
-use crate::memory::{cleared, reserve, resized};
-use crate::order::{tag, tie_groups};
+use crate::memory::{cleared, reserve};
+use crate::order::{TIED, tag, tie_groups};
 use crate::output::{Fields, Summary};
 use crate::simd::{Stored, vectorized};
 use crate::threads::Team;
@@ -30,8 +32,15 @@ pub struct Pk {
 struct Tally {
     totals: Totals,
     nodes: Vec<Node>,
-    /// The rows of each level among one group of ties; zero between groups.
-    tied_rows: Vec<u32>,
+    last_ties: Vec<LastTies>,
+    scratch: Vec<u32>,
+}
+
+/// The last group of ties to hold a level, and its rows at that level.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct LastTies {
+    group: u32,
+    rows: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -46,7 +55,8 @@ struct Totals {
 struct Partners<'a, S: Simd> {
     tree: Tree<'a, S>,
     totals: Totals,
-    tied_rows: &'a mut [u32],
+    last_ties: &'a mut [LastTies],
+    groups: u32,
 }
 
 impl<S: Simd> Balance for Partners<'_, S> {
@@ -56,24 +66,31 @@ impl<S: Simd> Balance for Partners<'_, S> {
     }
 
     #[inline(always)]
-    fn share(&mut self, level: usize, rows: u32) -> i64 {
-        let share = self.tree.below_less_above(level).into();
+    fn share(&self, level: usize) -> i64 {
+        self.tree.below_less_above(level).into()
+    }
+
+    #[inline(always)]
+    fn record(&mut self, _: usize, share: i64, rows: u32) {
         self.totals.shares += share * i64::from(rows);
-        share
     }
 
     #[inline(always)]
     fn note_ties(&mut self, entries: &[u32], rows: impl Fn(usize) -> u32) {
         let mut tied = 0;
         for (at, &entry) in entries.iter().enumerate() {
-            let (rows, peers) = (rows(at), &mut self.tied_rows[tag(entry)]);
-            self.totals.same_both += i64::from(*peers) * i64::from(rows) + pairs_among(rows.into());
-            *peers += rows;
-            tied += i64::from(rows);
-        }
-        self.totals.same_indicator += pairs_among(tied);
-        for &entry in entries {
-            self.tied_rows[tag(entry)] = 0;
+            let (is_new, last) = (entry & TIED == 0, &mut self.last_ties[tag(entry)]);
+            self.groups += u32::from(is_new);
+            tied = select_unpredictable(is_new, 0, tied);
+            let peers = select_unpredictable(last.group == self.groups, last.rows, 0);
+            *last = LastTies {
+                group: self.groups,
+                rows: peers + rows(at),
+            };
+            let rows = i64::from(rows(at));
+            self.totals.same_both += i64::from(peers) * rows + pairs_among(rows);
+            self.totals.same_indicator += tied * rows + pairs_among(rows);
+            tied += rows;
         }
     }
 }
@@ -119,9 +136,10 @@ impl Measure for Pk {
                 let mut partners = Partners {
                     tree: Tree::new(simd, sizes.len(), &mut tally.nodes)?,
                     totals: tally.totals,
-                    tied_rows: resized(&mut tally.tied_rows, sizes.len())?,
+                    last_ties: cleared(&mut tally.last_ties, sizes.len())?,
+                    groups: 0,
                 };
-                span.sweep(simd, &mut partners);
+                span.sweep(simd, &mut partners, &mut tally.scratch)?;
                 tally.totals = partners.totals;
                 Ok(())
             })

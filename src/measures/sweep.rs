@@ -1,17 +1,17 @@
 //! One pass over the rows in indicator order, which gives each row its share of a measure.
 //!
 //! A share weighs the rows with a smaller indicator against those with a larger one. So the pass
-//! keeps a *balance* in which every row starts at −1, counts 0 while it ties, and ends at +1.
-//! Balances are integers, so the shares do not depend on how the pass is split among threads.
+//! keeps a *balance* in which every row starts at −1 and moves to +1 once it is passed. Balances
+//! are integers, so the shares do not depend on how the pass is split among threads.
 
-use std::ops::Range;
+use std::hint::select_unpredictable;
 
 use fearless_simd::{prelude::*, u32x16};
 
 use super::Sample;
 use crate::error::Result;
-use crate::memory::{refill, zeroed};
-use crate::order::{TIED, add_counts, count, group_end, tag, tie_groups};
+use crate::memory::{refill, resized, zeroed};
+use crate::order::{TIED, add_counts, count, group_end, tag};
 use crate::simd::vectorized;
 use crate::threads::Team;
 
@@ -20,17 +20,11 @@ const LONGEST_SPAN: usize = 1 << 24;
 
 pub trait Balance {
     fn add(&mut self, level: usize, rows: i64);
-    /// The share of one row at `level`. Called once for each position, which holds `rows`.
-    fn share(&mut self, level: usize, rows: u32) -> i64;
-    /// Takes single rows from −1 to +1, in one step each: a row has no weight in its own share.
-    #[inline(always)]
-    fn cross_untied(&mut self, entries: &[u32], shares: &mut [i64]) {
-        for (&entry, share) in entries.iter().zip(shares) {
-            *share = self.share(entry as usize, 1);
-            self.add(entry as usize, 2);
-        }
-    }
-    /// Called for each indicator value that may hold more than one row.
+    /// The share of a row at `level`, in which that level has no weight.
+    fn share(&self, level: usize) -> i64;
+    /// Called once for each position, with its final share.
+    fn record(&mut self, level: usize, share: i64, rows: u32);
+    /// Called with whole groups of ties, which cover every value that more than one row has.
     fn note_ties(&mut self, _entries: &[u32], _rows: impl Fn(usize) -> u32) {}
 }
 
@@ -116,77 +110,114 @@ pub fn in_spans<W: Default + Send>(
 impl Span<'_> {
     /// Writes the span's shares. `balance` starts empty.
     #[inline(always)]
-    pub fn sweep<S: Simd>(self, simd: S, balance: &mut impl Balance) {
+    pub fn sweep<S: Simd>(
+        self,
+        simd: S,
+        balance: &mut impl Balance,
+        scratch: &mut Vec<u32>,
+    ) -> Result<()> {
         for (level, &size) in self.sizes.iter().enumerate() {
             balance.add(level, -i64::from(size));
         }
         for (level, &rows) in self.earlier.iter().enumerate() {
             balance.add(level, 2 * i64::from(rows));
         }
-        let entries = self.entries;
-        let shares = &mut self.shares[..entries.len()];
+        let (mut entries, mut shares) = (self.entries, self.shares);
         if let Some(weights) = self.weights {
-            for group in tie_groups(entries) {
-                let rows = |offset| weights[group.start + offset];
-                cross(
-                    balance,
-                    &entries[group.clone()],
-                    rows,
-                    &mut shares[group.clone()],
-                );
-            }
-            return;
+            return pass_ties(balance, entries, |at| weights[at], shares, scratch);
         }
-        let mut at = 0;
-        while at < entries.len() {
-            let untied = untied_from(simd, entries, at);
-            balance.cross_untied(&entries[untied.clone()], &mut shares[untied.clone()]);
-            at = untied.end;
-            if at < entries.len() {
-                let group = at..group_end(entries, at);
-                cross(
-                    balance,
-                    &entries[group.clone()],
-                    |_| 1,
-                    &mut shares[group.clone()],
-                );
-                at = group.end;
+        while !entries.is_empty() {
+            let (untied, rest) = entries.split_at(untied_len(simd, entries));
+            for (&entry, share) in untied.iter().zip(&mut *shares) {
+                *share = balance.share(entry as usize);
+                balance.record(entry as usize, *share, 1);
+                balance.add(entry as usize, 2);
             }
+            if rest.is_empty() {
+                break;
+            }
+            let tied;
+            (tied, entries) = rest.split_at(tied_len(simd, rest));
+            pass_ties(balance, tied, |_| 1, &mut shares[untied.len()..], scratch)?;
+            shares = &mut shares[untied.len() + tied.len()..];
+            if !entries.is_empty() {
+                for &entry in tied {
+                    balance.add(tag(entry), 2);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Bit `i` tells whether the entry at `start + i` ties with the one before; `None` near the end.
+#[inline(always)]
+fn tie_bits<S: Simd>(simd: S, entries: &[u32], start: usize) -> Option<u64> {
+    let entries = u32x16::from_slice(simd, entries.get(start..start + 16)?);
+    Some(entries.simd_ge(TIED).to_bitmask())
+}
+
+/// The number of entries before the first that has ties.
+#[inline(always)]
+fn untied_len<S: Simd>(simd: S, entries: &[u32]) -> usize {
+    let mut len = 0;
+    while let Some(ties) = tie_bits(simd, entries, len + 1) {
+        if ties != 0 {
+            return len + ties.trailing_zeros() as usize;
+        }
+        len += 16;
+    }
+    let tie = entries[len + 1..].iter().position(|next| next & TIED != 0);
+    tie.map_or(entries.len(), |offset| len + offset)
+}
+
+/// The number of entries, of which the first has ties, before sixteen come that have none.
+#[inline(always)]
+fn tied_len<S: Simd>(simd: S, entries: &[u32]) -> usize {
+    let mut len = 1;
+    loop {
+        match tie_bits(simd, entries, len) {
+            None => return entries.len(),
+            Some(0) => return len,
+            Some(ties) => len += ties.ilog2() as usize + 1,
         }
     }
 }
 
-/// The positions from `start` up to the next one that has ties.
+/// Writes the shares of whole groups of ties, and leaves the balance as it was.
+///
+/// The way there takes each group as it stands, and the way back takes it mirrored. A tied pair
+/// thus counts once in each order, and cancels. No branch depends on the size of a group.
 #[inline(always)]
-fn untied_from<S: Simd>(simd: S, entries: &[u32], start: usize) -> Range<usize> {
-    let mut end = start;
-    while let Some(next) = entries.get(end + 1..end + 17) {
-        let tied = u32x16::from_slice(simd, next).simd_ge(TIED).to_bitmask();
-        if tied != 0 {
-            return start..end + tied.trailing_zeros() as usize;
-        }
-        end += 16;
-    }
-    let tie = entries[end + 1..].iter().position(|next| next & TIED != 0);
-    start..tie.map_or(entries.len(), |offset| end + offset)
-}
-
-/// Takes the rows of one indicator value from −1 to +1.
-#[inline(always)]
-fn cross(
+fn pass_ties(
     balance: &mut impl Balance,
     entries: &[u32],
     rows: impl Fn(usize) -> u32,
     shares: &mut [i64],
-) {
-    for (at, &entry) in entries.iter().enumerate() {
-        balance.add(tag(entry), rows(at).into());
+    scratch: &mut Vec<u32>,
+) -> Result<()> {
+    let len = entries.len();
+    let (shares, firsts) = (
+        &mut shares[..len],
+        &mut resized(scratch, len.max(scratch.len()))?[..len],
+    );
+    let mut first = 0;
+    for at in 0..len {
+        first = select_unpredictable(entries[at] & TIED == 0, at as u32, first);
+        firsts[at] = first;
+        shares[at] = balance.share(tag(entries[at]));
+        balance.add(tag(entries[at]), 2 * i64::from(rows(at)));
     }
-    for (at, (&entry, share)) in entries.iter().zip(shares).enumerate() {
-        *share = balance.share(tag(entry), rows(at));
-    }
-    for (at, &entry) in entries.iter().enumerate() {
-        balance.add(tag(entry), rows(at).into());
+    let mut end = len;
+    for at in (0..len).rev() {
+        let mirrored = firsts[at] as usize + (end - 1 - at);
+        end = select_unpredictable(entries[at] & TIED == 0, at, end);
+        let level = tag(entries[mirrored]);
+        balance.add(level, -2 * i64::from(rows(mirrored)));
+        let share = (shares[mirrored] + balance.share(level)) >> 1;
+        shares[mirrored] = share;
+        balance.record(level, share, rows(mirrored));
     }
     balance.note_ties(entries, rows);
+    Ok(())
 }

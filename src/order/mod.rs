@@ -10,11 +10,13 @@ mod network;
 mod partition;
 mod splitters;
 mod table;
+mod text;
 
 use std::ops::Range;
 
 pub use self::codes::{Codes, Distinct, add_counts, count};
 pub use self::table::Crossing;
+pub use self::text::code_text;
 use crate::column::Lane;
 use crate::error::Result;
 use crate::memory::{cleared, refill, reserve, resized};

@@ -25,7 +25,11 @@ pub fn sort(
     let splitters = Splitters::sample(lane, buckets)?;
     let buckets = splitters.buckets();
 
-    let (mut keys, mut grouped_tags) = (zeroed(rows)?, zeroed(rows)?);
+    // As one allocation this is most of a call's memory, and glibc then keeps it for the next call
+    // instead of faulting it in again (up to its limit of 64 MiB).
+    let mut grouped: Vec<i64> = zeroed(rows + rows.div_ceil(2))?;
+    let (keys, grouped_tags) = grouped.split_at_mut(rows);
+    let grouped_tags = &mut bytemuck::cast_slice_mut(grouped_tags)[..rows];
     let mut bounds = zeroed(rows.div_ceil(chunk_rows) * (buckets + 1))?;
     let mut chunks = Vec::new();
     let parts = keys

@@ -12,18 +12,20 @@ mod results;
 
 use std::marker::PhantomData;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray3};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;
 
 use self::arrays::Argument;
 use self::results::Returned;
 use crate::column::{Encoding, MAX_ROWS};
 use crate::measures::{Bsa, Measure, Pk, kappa};
-use crate::order::{Codes, Sorter};
+use crate::order::{Codes, Sorter, code_text};
 use crate::output::{COMMON, Fields};
 use crate::study::{
     ClusterColumn, ColumnStudy, FindingStudy, MAX_FINDINGS, Resampling, Study, TableStudy,
 };
+
+type Codes32<'py> = Bound<'py, PyArray1<u32>>;
 
 /// What every call has. A tuple is the quickest thing to pass.
 #[derive(FromPyObject)]
@@ -159,13 +161,26 @@ fn factorize<'py>(
     py: Python<'py>,
     values: Argument<'py>,
     workers: Option<usize>,
-) -> PyResult<(Bound<'py, PyArray1<u32>>, Bound<'py, PyAny>)> {
+) -> PyResult<(Codes32<'py>, Bound<'py, PyAny>)> {
     let (column, mut codes) = (values.column(), Codes::default());
     call::run(py, column.rows(), workers, |team| {
         codes.assign(column.lane(0, None), &mut Sorter::default(), team)
     })?;
     let distinct = results::values(py, codes.distinct.keys, column.source.encoding());
     Ok((codes.of_row.into_pyarray(py), distinct))
+}
+
+#[pyfunction]
+fn factorize_text<'py>(
+    py: Python<'py>,
+    bytes: PyReadonlyArray1<'py, u8>,
+    width: usize,
+) -> PyResult<(Codes32<'py>, Codes32<'py>)> {
+    let bytes = bytes.as_slice()?;
+    let (codes, firsts) = call::run(py, bytes.len() / width, Some(1), |_| {
+        code_text(bytes, width)
+    })?;
+    Ok((codes.into_pyarray(py), firsts.into_pyarray(py)))
 }
 
 #[pymodule]
@@ -190,5 +205,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(columns, module)?)?;
     module.add_function(wrap_pyfunction!(tables, module)?)?;
     module.add_function(wrap_pyfunction!(findings, module)?)?;
+    module.add_function(wrap_pyfunction!(factorize_text, module)?)?;
     module.add_function(wrap_pyfunction!(factorize, module)?)
 }
