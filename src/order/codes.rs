@@ -59,6 +59,7 @@ struct Counter {
 
 impl Codes {
     /// O(n) for values on a small grid, else one sort.
+    #[inline(always)]
     pub fn assign(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
         resized(&mut self.of_row, lane.rows())?;
         let most_slots = (2 * lane.rows() + 16).min(MOST_SLOTS);
@@ -130,11 +131,17 @@ impl Codes {
 /// Adds the tag of each entry to its count.
 #[inline(always)]
 pub fn count(entries: &[u32], counts: &mut [u32]) {
-    // With so few tags, increments of one count would queue up behind each other.
+    // With so few tags, increments of one count would queue up behind each other. Instead, each
+    // counts in a byte of one word, for fewer than 256 entries at a time.
     if counts.len() <= 8 {
-        for (wanted, count) in counts.iter_mut().enumerate() {
-            let matches = entries.iter().map(|&entry| u32::from(tag(entry) == wanted));
-            *count += matches.sum::<u32>();
+        for entries in entries.chunks(7 * 32) {
+            let bytes = entries
+                .iter()
+                .map(|&entry| 1u64 << (8 * (entry % 8)))
+                .sum::<u64>();
+            for (count, byte) in counts.iter_mut().zip(bytes.to_le_bytes()) {
+                *count += u32::from(byte);
+            }
         }
     } else {
         for &entry in entries {

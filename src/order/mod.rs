@@ -61,7 +61,7 @@ pub struct Sorter(block::Block);
 
 impl Sorter {
     /// A stable sort into entries. Each row carries its element of `tags`, or else its number.
-    #[inline]
+    #[inline(always)]
     pub fn sort(
         &mut self,
         lane: Lane,
@@ -99,7 +99,7 @@ pub struct Ordered {
 }
 
 impl Ordered {
-    #[inline]
+    #[inline(always)]
     pub fn sort_rows(
         &mut self,
         indicator: Lane,

@@ -6,6 +6,9 @@ use fearless_simd::prelude::*;
 /// The widest vector, in words.
 pub const WIDEST: usize = 16;
 
+/// Vectors that are sorted together without leaving the registers.
+const TILE: usize = 8;
+
 /// Sorts `words`, whose length is a multiple of [`WIDEST`].
 ///
 /// Every comparison moves the smaller word down, so those that would reach past the end are
@@ -13,10 +16,15 @@ pub const WIDEST: usize = 16;
 #[inline(always)]
 pub fn sort<S: Simd>(simd: S, words: &mut [u32]) {
     let lanes = S::u32s::LEN;
-    for slot in words.chunks_exact_mut(lanes) {
-        sort_lanes(simd, S::u32s::from_slice(simd, slot)).store_slice(slot);
+    for tile in words.chunks_mut(TILE * lanes) {
+        match tile.len() / lanes {
+            1 => sort_tile::<S, 1>(simd, tile),
+            2 => sort_tile::<S, 2>(simd, tile),
+            3 | 4 => sort_tile::<S, 4>(simd, tile),
+            _ => sort_tile::<S, TILE>(simd, tile),
+        }
     }
-    let mut sorted = lanes;
+    let mut sorted = TILE * lanes;
     while sorted < words.len() {
         for run in words.chunks_mut(2 * sorted) {
             if run.len() > sorted {
@@ -24,6 +32,76 @@ pub fn sort<S: Simd>(simd: S, words: &mut [u32]) {
             }
         }
         sorted *= 2;
+    }
+}
+
+#[inline(always)]
+fn sort_tile<S: Simd, const N: usize>(simd: S, words: &mut [u32]) {
+    let mut tile = load::<S, N>(simd, words);
+    for vector in &mut tile {
+        *vector = sort_lanes(simd, *vector);
+    }
+    merge_in_tile::<S, N, 1>(simd, &mut tile);
+    merge_in_tile::<S, N, 2>(simd, &mut tile);
+    merge_in_tile::<S, N, 4>(simd, &mut tile);
+    store::<S, N>(tile, words);
+}
+
+/// Merges each pair of sorted runs of `RUN` vectors.
+#[inline(always)]
+fn merge_in_tile<S: Simd, const N: usize, const RUN: usize>(simd: S, tile: &mut [S::u32s; N]) {
+    if RUN < N {
+        let before = *tile;
+        for at in 0..N {
+            let mirror = at ^ (2 * RUN - 1);
+            tile[at] = if at < mirror {
+                before[at].min(before[mirror].reverse())
+            } else {
+                // The upper half comes out mirrored, which leaves it bitonic all the same.
+                before[at ^ RUN].max(before[mirror ^ RUN].reverse())
+            };
+        }
+        finish_tile::<S, N, RUN>(simd, tile);
+    }
+}
+
+/// Sorts each bitonic run of `RUN` vectors.
+#[inline(always)]
+fn finish_tile<S: Simd, const N: usize, const RUN: usize>(simd: S, tile: &mut [S::u32s; N]) {
+    for distance in [4, 2, 1] {
+        for at in 0..N {
+            if distance < RUN && at & distance == 0 {
+                let (a, b) = (tile[at], tile[at + distance]);
+                (tile[at], tile[at + distance]) = (a.min(b), a.max(b));
+            }
+        }
+    }
+    for vector in tile {
+        *vector = finish_fours(
+            simd,
+            exchange::<S, 4>(simd, exchange::<S, 8>(simd, *vector)),
+        );
+    }
+}
+
+/// What lies past the end of `words` is taken as the largest word.
+#[inline(always)]
+fn load<S: Simd, const N: usize>(simd: S, words: &[u32]) -> [S::u32s; N] {
+    let mut tile = [S::u32s::splat(simd, u32::MAX); N];
+    for (at, vector) in tile.iter_mut().enumerate() {
+        if let Some(words) = words.get(at * S::u32s::LEN..(at + 1) * S::u32s::LEN) {
+            *vector = S::u32s::from_slice(simd, words);
+        }
+    }
+    tile
+}
+
+#[inline(always)]
+fn store<S: Simd, const N: usize>(tile: [S::u32s; N], words: &mut [u32]) {
+    for (at, vector) in tile.iter().enumerate() {
+        if let Some(words) = words.get_mut(at * S::u32s::LEN..(at + 1) * S::u32s::LEN) {
+            vector.store_slice(words);
+        }
     }
 }
 
@@ -42,7 +120,7 @@ fn merge<S: Simd>(simd: S, words: &mut [u32], middle: usize) {
         a.max(b).reverse().store_slice(high);
     }
     let mut distance = middle / 2;
-    while distance >= lanes {
+    while distance >= TILE * lanes {
         let mut at = 0;
         while at + distance + lanes <= words.len() {
             let (low, high) = words[at..].split_at_mut(distance);
@@ -58,10 +136,10 @@ fn merge<S: Simd>(simd: S, words: &mut [u32], middle: usize) {
         }
         distance /= 2;
     }
-    for slot in words.chunks_exact_mut(lanes) {
-        let vector = exchange::<S, 8>(simd, S::u32s::from_slice(simd, slot));
-        let vector = exchange::<S, 4>(simd, vector);
-        finish_fours(simd, vector).store_slice(slot);
+    for words in words.chunks_mut(TILE * lanes) {
+        let mut tile = load::<S, TILE>(simd, words);
+        finish_tile::<S, TILE, TILE>(simd, &mut tile);
+        store::<S, TILE>(tile, words);
     }
 }
 
