@@ -67,7 +67,14 @@ def shapes():
 
 
 def batches():
-    for shape in ((10**6, 10), (10**5, 100), (10**4, 1000), (1000, 10**4), (100, 10**5), (10, 10**6)):
+    for shape in (
+        (10**6, 10),
+        (10**5, 100),
+        (10**4, 1000),
+        (1000, 10**4),
+        (100, 10**5),
+        (10, 10**6),
+    ):
         x, y = sample(shape, 3, 4)
         plain = show(f"{shape}", on(x, y), x.size)
         show(f"{shape} shared outcome", on(x, y[0]), x.size, plain)
@@ -111,7 +118,13 @@ def tables():
 
 
 def bootstraps():
-    for shape, count, resamples in (((30,), 3, 2000), ((1000, 100), 4, 200), ((10**4,), 100, 1000), ((10**4,), None, 200), ((10**6,), 5, 64)):
+    for shape, count, resamples in (
+        ((30,), 3, 2000),
+        ((1000, 100), 4, 200),
+        ((10**4,), 100, 1000),
+        ((10**4,), None, 200),
+        ((10**6,), 5, 64),
+    ):
         x, y = sample(shape, count, 6)
         for name, cluster in (("rows", None), ("clusters", np.arange(shape[-1]) // 10)):
             call = on(x, y, cluster=cluster, n_resamples=resamples, rng=1)
@@ -119,7 +132,13 @@ def bootstraps():
 
 
 def comparisons():
-    for shape, count in (((100,), 2), ((100,), 12), ((10_000, 100), 2), ((10**6,), 2), ((10**6,), 12)):
+    for shape, count in (
+        ((100,), 2),
+        ((100,), 12),
+        ((10_000, 100), 2),
+        ((10**6,), 2),
+        ((10**6,), 12),
+    ):
         x, y = sample(shape, 4, 7)
         columns = {index: x + rng.normal(size=shape) for index in range(count)}
 
@@ -128,7 +147,12 @@ def comparisons():
 
         plain = show(f"{shape} plain", on(x, y), x.size)
         show(f"{shape} {count} indicators", call, x.size, plain)
-        show(f"{shape} {count} indicators, all tests", lambda m, call=call: call(m).overall, x.size, plain)
+        show(
+            f"{shape} {count} indicators, all tests",
+            lambda m, call=call: call(m).overall,
+            x.size,
+            plain,
+        )
 
 
 def intervals():
@@ -143,14 +167,28 @@ def intervals():
             "kappa": lambda _, both=both: ag.free_response_kappa(both, 3, both),
         }
         for method in ("agresti-coull", "logit", "clopper-pearson"):
-            calls[method] = lambda _, method=method, kappa=kappa: kappa.confidence_interval(method=method)
+            calls[method] = lambda _, method=method, kappa=kappa: kappa.confidence_interval(
+                method=method
+            )
         for name, call in calls.items():
             show(f"{datasets or 'single'} {name}", call, np.prod(datasets))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ag.UndefinedWarning)
-    for section in (sizes, levels, shapes, batches, options, tables, bootstraps, comparisons, intervals):
+    for section in (
+        sizes,
+        levels,
+        shapes,
+        batches,
+        options,
+        tables,
+        bootstraps,
+        comparisons,
+        intervals,
+    ):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
-            print(f"\n{section.__name__:<46}{'P_K':>9} {'per item':>10}  {'BSA':>9} {'per item':>10}")
+            print(
+                f"\n{section.__name__:<46}{'P_K':>9} {'per item':>10}  {'BSA':>9} {'per item':>10}"
+            )
             section()

@@ -46,3 +46,10 @@ def clustered_datasets(draw):
     x, y = draw(datasets())
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     return x, y, 7 * rng.geometric(draw(st.sampled_from([0.03, 0.2, 0.5])), len(x))
+
+
+def pk_within_a_comparison(x, y, **options):
+    return ag.compare_paired({"x": x, "again": x}, y, **options).results["x"]
+
+
+each_on_columns = pytest.mark.parametrize("call", [ag.pk, ag.bsa, pk_within_a_comparison])

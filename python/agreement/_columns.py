@@ -57,8 +57,8 @@ def read(data: Any, name: str) -> Column:
     if is_from_frame_library(data):
         return _from_frame_library(data, name)
     if isinstance(data, np.ma.MaskedArray):
-        masked = data.mask is not np.ma.nomask and data.dtype.names is None
-        return _from_array(np.asarray(data.data), np.asarray(data.mask) if masked else None, name)
+        missing = None if data.mask is np.ma.nomask else np.asarray(data.recordmask)
+        return _from_array(np.asarray(data.data), missing, name)
     if isinstance(data, Sequence) and not isinstance(data, (str, bytes, range)):
         return _from_sequence(data, name)
     array = np.asarray(data)

@@ -95,7 +95,7 @@ def compare_independent(
     --------
     >>> before, after = ag.free_response_kappa(20, 25, 40), ag.free_response_kappa(8, 6, 60)
     >>> print(ag.compare_independent(after, before))
-    difference = 0.256 (95% CI 0.144 to 0.367, t-adjusted), se 0.057, n = 159
+    difference = 0.256 (95% CI 0.143 to 0.368, t-adjusted), se 0.057, n = 159
     """
     choice(method, "method", ("welch", "pooled", "normal"))
     _check_comparable(first, second, method)

@@ -61,7 +61,7 @@ class KappaResult(Result):
         Examples
         --------
         >>> ag.free_response_kappa(6, 31, 35).cohen_kappa([83, 10**6]).round(3)
-        array([0.503, 0.654])
+        array([0.487, 0.654])
         """
         column = read(double_negatives, "double_negatives")
         _batch.broadcast([column, Column("the result", np.asarray(self.n))], None)

@@ -79,7 +79,7 @@ def pk(
     --------
     >>> result = ag.pk([62, 71, 55, 48, 58, 40], [0, 0, 1, 1, 2, 2], direction="decreasing")
     >>> round(result.estimate, 3), round(result.se, 3)
-    (0.833, 0.19)
+    (0.833, 0.208)
     >>> ag.pk([[1, 2, 3, 4], [1, 3, 2, 4]], [0, 0, 1, 1]).estimate
     array([1.  , 0.75])
     """
@@ -174,7 +174,7 @@ def pk_table(
     Examples
     --------
     >>> print(ag.pk_table([[25, 25, 12], [0, 4, 9]], outcome="rows"))
-    P_K = 0.811 (95% CI 0.671 to 0.901, logit), se 0.054, n = 75
+    P_K = 0.811 (95% CI 0.680 to 0.897, logit), se 0.051, n = 75
     """
     return on_tables(PKResult, counts, outcome, None, direction, n_resamples, rng, workers)
 
@@ -205,7 +205,7 @@ def bsa_table(
     Examples
     --------
     >>> round(ag.bsa_table([[8, 2, 0], [3, 6, 1], [0, 2, 8]], outcome="rows").estimate, 3)
-    0.805
+    0.8
     """
     choice(ties, "ties", TIES)
     return on_tables(BSAResult, counts, outcome, ties, direction, n_resamples, rng, workers)

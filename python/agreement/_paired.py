@@ -248,7 +248,16 @@ def compare_paired(
     >>> depth = rng.integers(0, 4, 200)
     >>> monitors = {"new": depth + rng.normal(0, 1, 200), "old": rng.normal(0, 2, 200) - depth}
     >>> print(ag.compare_paired(monitors, depth, direction={"old": "decreasing"}))
-    x
+    P_K on 200 rows
+    <BLANKLINE>
+    Indicator         P_K     se          95% CI        p  p (Holm)
+    new             0.860  0.019  0.819 to 0.893  < 0.001   < 0.001
+    old             0.739  0.027  0.683 to 0.789  < 0.001   < 0.001
+    <BLANKLINE>
+    Pair       Difference     se          95% CI        p  p (Holm)
+    new - old       0.121  0.032  0.057 to 0.184  < 0.001   < 0.001
+    <BLANKLINE>
+    All equal: F(1, 193) = 13.91, p < 0.001
     """
     kind: type[OrdinalResult] = PKResult
     if choice(measure, "measure", ("pk", "bsa")) == "bsa":

@@ -274,7 +274,8 @@ class Result:
 
     def _is_degenerate(self) -> Values:
         # Among 10^18 pairs, one that is out of order is lost in the estimate's rounding.
-        at_a_bound = (self.estimate == self._bounds[0]) | (self.estimate == self._bounds[1])
+        estimate = self._to_unit(self.estimate)
+        at_a_bound = (estimate == 0) | (estimate == 1)
         return (self.status == Status.DEGENERATE) | (at_a_bound & (self.status == Status.OK))
 
     def _conservative(self, tail: float) -> Limits:

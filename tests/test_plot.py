@@ -1,0 +1,56 @@
+"""The plots draw the right numbers, and their text fits."""
+
+import itertools
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from samples import X, Y, assert_close, noisy
+
+import agreement as ag
+from agreement import plot
+
+
+def test_a_forest_draws_each_estimate_and_interval():
+    x, y = noisy(80)
+    names = [f"A very long name for monitor ${at}$ of the anaesthesia study" for at in range(12)]
+    comparison = ag.compare_paired(
+        {name: x + noisy(80, seed=at)[0] for at, name in enumerate(names)}, y
+    )
+    ax, results = plot.forest(comparison), comparison.results.values()
+    assert_close(ax.lines[0].get_xdata(), [result.estimate for result in results])
+    ends = [segment[:, 0] for segment in ax.collections[0].get_segments()]
+    assert_close(ends, [result.confidence_interval() for result in results])
+    ax.figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in [*ax.get_yticklabels(), *ax.texts]]
+    assert all(ax.figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+    assert not any(first.overlaps(second) for first, second in itertools.combinations(boxes, 2))
+
+
+def test_a_forest_of_differences_on_given_axes():
+    _, given = plt.subplots()
+    assert plot.forest(ag.compare_paired({"a": X, "b": Y}, Y).differences, ax=given) is given
+    assert [label.get_text() for label in given.get_yticklabels()] == ["a \N{MINUS SIGN} b"]
+    with pytest.raises(ag.InputError, match="batch"):
+        plot.forest({"many": ag.pk([X, X], Y)})
+
+
+def test_levels_draws_each_level_in_its_declared_order():
+    order = ["none", "mild", "moderate", "severe"]
+    grade = pd.Series(
+        pd.Categorical.from_codes([3, 3, 1, 1, 0, 0, 0], order, ordered=True), name="Grade"
+    )
+    ax = plot.levels([*X, np.nan], grade, nan_policy="omit")
+    ticks = ["none\nn = 2", "mild\nn = 2", "moderate\nn = 0", "severe\nn = 2"]
+    assert [label.get_text() for label in ax.get_xticklabels()] == ticks
+    assert [points.get_offsets()[:, 1].tolist() for points in ax.collections] == [
+        [4, 6],
+        [2, 5],
+        [1, 3],
+    ]
+    assert ax.get_xlabel() == "Grade"
+    with pytest.raises(ag.InputError, match="missing"):
+        plot.levels([*X, np.nan], grade)
+    with pytest.raises(ag.InputError, match="60 levels"):
+        plot.levels(range(60), range(60))

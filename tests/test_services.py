@@ -1,0 +1,323 @@
+"""Life in a long-running process: forks, threads, interrupts and memory."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import textwrap
+import threading
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import noisy
+
+import agreement as ag
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and reads /proc")
+
+PRELUDE = """
+import glob, os, time
+import numpy as np
+import agreement as ag
+
+y = np.arange(400_000) % 5
+x = y + np.random.default_rng(0).normal(size=len(y))
+
+def helpers():
+    "The nanoseconds that each of our threads has run."
+    time.sleep(0.1)
+    ours = [t for t in glob.glob("/proc/self/task/*") if open(t + "/comm").read().startswith("agreement")]
+    return [int(open(t + "/schedstat").read().split()[0]) for t in ours]
+
+def megabytes(field):
+    return int(open("/proc/self/status").read().split(field + ":")[1].split()[0]) / 1024
+"""
+
+
+def run(code, prelude=PRELUDE, **variables):
+    """Run code in a new process, which must succeed, and return what it printed."""
+    environment = {
+        k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")
+    } | variables
+    command = [sys.executable, "-c", prelude + textwrap.dedent(code)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    assert "panicked" not in done.stderr
+    return done.stdout.strip()
+
+
+def test_parent_and_child_both_compute_in_parallel_after_a_fork():
+    run("""
+        import multiprocessing
+
+        def compute(_=None):
+            before = sum(helpers())
+            result = ag.pk(x, y, n_resamples=200, rng=0, workers=2)
+            assert len(helpers()) == 1 and sum(helpers()) > before + 10**6
+            return result
+
+        expected = compute()
+        if not (child := os.fork()):
+            os._exit(0 if compute() == expected else 1)
+        assert compute() == expected and os.waitpid(child, 0)[1] == 0
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            assert pool.map(compute, range(4)) == [expected] * 4
+        assert compute() == expected
+    """)
+
+
+def test_forking_while_another_thread_computes():
+    run("""
+        import threading
+        expected, stop = ag.pk(x, y, workers=2), threading.Event()
+        def keep_busy():
+            while not stop.is_set():
+                ag.pk(x, y, workers=2)
+        threading.Thread(target=keep_busy).start()
+        try:
+            for _ in range(30):
+                if not (child := os.fork()):
+                    os._exit(0 if ag.pk(x, y, workers=2) == expected else 1)
+                assert os.waitpid(child, 0)[1] == 0
+        finally:
+            stop.set()
+    """)
+
+
+@pytest.fixture
+def service():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        options = "--preload --workers 2 --worker-class uvicorn_worker.UvicornWorker"
+        command = [
+            sys.executable,
+            "-m",
+            "gunicorn",
+            "service:app",
+            *options.split(),
+            "--bind",
+            f"fd://{listener.fileno()}",
+        ]
+        examples = Path(__file__).parent.parent / "examples"
+        with subprocess.Popen(command, cwd=examples, pass_fds=[listener.fileno()]) as server:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/pk"
+            server.terminate()
+
+
+def test_a_preloading_gunicorn_under_concurrent_requests(service):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def post(study):
+        request = urllib.request.Request(
+            service, json.dumps(study).encode(), {"Content-Type": "application/json"}
+        )
+        try:
+            response = direct.open(request, timeout=60)
+        except urllib.error.HTTPError as refusal:
+            response = refusal
+        with response:
+            return response.status, json.load(response)
+
+    samples = [noisy(40_000, seed=seed) for seed in range(12)]
+    studies = [
+        {"indicator": x.tolist(), "outcome": y.tolist(), "n_resamples": 50} for x, y in samples
+    ]
+    with ThreadPoolExecutor(6) as clients:
+        assert list(clients.map(post, studies)) == [
+            (200, ag.pk(**study, rng=0).to_dict()) for study in studies
+        ]
+    status, answer = post({"indicator": [1, None, 3], "outcome": [0, 1, 1]})
+    assert status == 422
+    assert answer["detail"].startswith("indicator is missing at row 1")
+
+
+def test_eight_threads_get_the_serial_answers():
+    def call(seed, workers=None):
+        x, y = noisy(100_000, seed=seed % 8)
+        return ag.bsa(
+            x, y, cluster=np.arange(len(x)) % 99, n_resamples=16, rng=seed, workers=workers
+        )
+
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(call, range(32))) == [call(seed, 1) for seed in range(32)]
+
+
+def test_a_long_call_holds_up_neither_python_nor_another_call():
+    run("""
+        import threading
+        # So many resamples would take minutes: this process only ends if the rest gets through.
+        long = threading.Thread(target=lambda: ag.pk(x, y, n_resamples=10**6, workers=2), daemon=True)
+        long.start()
+        time.sleep(0.3)
+        for _ in range(20):
+            ag.pk(x, y, workers=2)
+        assert long.is_alive()
+    """)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "ag.pk(x, y, n_resamples=10**6,",
+        "ag.bsa(np.broadcast_to(x, (10**5, len(x))), y,",
+        "ag.pk(np.broadcast_to(x[:3000], (10**6, 3000)), y[:3000], n_resamples=8,",
+        "ag.bsa(x, np.arange(len(x)) % 20_000, cluster=np.arange(len(x)) // 9,",
+        "ag.pk_table(np.full((30, 30), 99), outcome='rows', n_resamples=10**7,",
+        "ag.free_response_kappa(y, y, y, cluster=x, n_resamples=10**6,",
+    ],
+)
+def test_ctrl_c_stops_a_long_call_and_the_next_one_works(call, workers):
+    run(f"""
+        import signal, threading
+        expected = ag.pk(x, y)
+        # A shell leaves SIGINT ignored in a job that it starts in the background.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sent = []
+        threading.Timer(0.3, lambda: (sent.append(time.monotonic()), os.kill(os.getpid(), signal.SIGINT))).start()
+        try:
+            {call} workers={workers})
+            raise SystemExit("the call was not interrupted")
+        except KeyboardInterrupt:
+            assert time.monotonic() - sent[0] < 0.5
+        assert ag.pk(x, y) == expected
+    """)
+
+
+@pytest.mark.filterwarnings("ignore::agreement.UndefinedWarning")
+@pytest.mark.parametrize("shape", [(100_000,), (500, 200)])
+def test_input_that_is_overwritten_during_a_call(shape):
+    x, y = noisy(shape)
+    whole, cluster, counts = (5 * x).astype(int), y * 7, np.ones((2000, 3, 9), int)
+    arrays = [x, y, whole, cluster, counts]
+    stop, originals = threading.Event(), [array.copy() for array in arrays]
+
+    def overwrite():
+        rng = np.random.default_rng(0)
+        while not stop.is_set():
+            for array, original in zip(arrays, originals, strict=True):
+                odd = [np.nan, np.inf, 0.0] if array is x else [-(2**63), 2**63 - 1, 2**40, -1, 77]
+                array.flat[rng.integers(array.size) :: 97] = rng.choice(odd)
+                array[...] = original
+
+    calls = [
+        lambda: ag.pk(whole, y, pseudovalues=True),
+        lambda: ag.pk(x, whole, nan_policy="omit", n_resamples=8),
+        lambda: ag.bsa(x, y, ties="strict", cluster=cluster, pseudovalues=True),
+        lambda: ag.bsa(whole, y, levels=[3, 2, 1, 0], n_resamples=8),
+        lambda: ag.compare_paired({"a": x, "b": whole}, y, pseudovalues=True),
+        lambda: ag.bsa_table(counts, outcome="rows", n_resamples=2),
+        lambda: ag.free_response_kappa(y, cluster, y, cluster=whole),
+    ]
+    writer, answered = threading.Thread(target=overwrite), 0
+    writer.start()
+    try:
+        for call in calls * 40:
+            # A PanicException is no Exception, so it would get through.
+            with contextlib.suppress(Exception):
+                call()
+                answered += 1
+    finally:
+        stop.set()
+        writer.join()
+    assert answered
+
+
+@pytest.mark.parametrize("spare", [1, 8, 30, 70, 110, 150])
+def test_a_call_that_does_not_fit_raises_memory_error(spare):
+    run(f"""
+        import resource
+        expected = ag.pk(x, y)
+        large_x, large_y = np.tile(x, 40), np.tile(y, 40)
+        _, hard = resource.getrlimit(resource.RLIMIT_AS)
+        resource.setrlimit(resource.RLIMIT_AS, (int((megabytes("VmSize") + {spare}) * 2**20), hard))
+        for call in (
+            lambda: ag.pk(large_x, large_y),
+            lambda: ag.pk(large_x, large_x),
+            lambda: ag.bsa(large_x, large_y, cluster=large_y, pseudovalues=True),
+            lambda: ag.pk(x[:9], y[:9], n_resamples=10**8),
+            lambda: ag.pk(np.broadcast_to(x[:9], (10**8, 9)), y[:9]),
+            lambda: ag.free_response_kappa(np.broadcast_to(1, 10**12), 1, 1),
+        ):
+            try:
+                call()
+                raise SystemExit("the call fitted")
+            except MemoryError:
+                pass
+        resource.setrlimit(resource.RLIMIT_AS, (hard, hard))
+        assert ag.pk(x, y) == expected
+    """)
+
+
+def test_a_call_runs_serially_if_no_thread_can_be_started():
+    run("""
+        import resource
+        expected = ag.pk(x[:40_000], y[:40_000], workers=1)
+        resource.setrlimit(resource.RLIMIT_AS, (int((megabytes("VmSize") + 1.5) * 2**20), -1))
+        assert ag.pk(x[:40_000], y[:40_000], workers=2) == expected and not helpers()
+    """)
+
+
+def test_memory_does_not_grow_and_scratch_space_is_given_back():
+    run("""
+        def many(count):
+            for _ in range(count // 4):
+                ag.pk(x[:50], y[:50], pseudovalues=True)
+                ag.bsa(x[:50], y[:50], cluster=y[49::-1] + y[:100:2], n_resamples=8, rng=1)
+                ag.free_response_kappa(3, 4, 5)
+                try:
+                    ag.pk([1, None], [0, 1])
+                except ag.InputError:
+                    pass
+        large_x, large_y = np.tile(x, 40), np.tile(y, 40)
+        many(2000)
+        ag.pk(x, y)
+        before = megabytes("VmRSS")
+        many(100_000)
+        assert megabytes("VmRSS") < before + 1
+        ag.pk(large_x, large_y, n_resamples=8)
+        assert megabytes("VmHWM") > before + 250 and megabytes("VmRSS") < before + 30
+    """)
+
+
+def test_importing_and_small_calls_are_quiet_and_light():
+    code = """
+        import os, sys, numpy
+        threads = len(os.listdir("/proc/self/task"))
+        import agreement as ag
+        ag.pk([1, 3, 2, 4], [0, 0, 1, 1]), ag.free_response_kappa(1, 2, 3)
+        assert len(os.listdir("/proc/self/task")) == threads
+        assert not {"scipy", "pandas", "narwhals", "matplotlib", "tqdm"} & set(sys.modules)
+    """
+    assert run(code, prelude="") == ""
+
+
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 0
+
+
+@pytest.mark.parametrize(
+    ("workers", "variables", "threads"),
+    [
+        (1, {}, 1),
+        (3, {}, 3),
+        (2, {"RAYON_NUM_THREADS": "1"}, 2),
+        (None, {"RAYON_NUM_THREADS": "1"}, 1),
+        (None, {"OMP_NUM_THREADS": "1"}, 1),
+        (None, {"OMP_NUM_THREADS": "1,4"}, 1),
+        (None, {"RAYON_NUM_THREADS": "2", "OMP_NUM_THREADS": "1"}, min(2, CORES)),
+    ],
+)
+def test_the_number_of_threads(workers, variables, threads):
+    assert run(f"ag.pk(x, y, workers={workers}); print(1 + len(helpers()))", **variables) == str(
+        threads
+    )
+
+
+def test_the_default_is_the_available_cores_and_no_more():
+    code = "os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2]); ag.pk(x, y); print(1 + len(helpers()))"
+    assert run(code) == run(code, RAYON_NUM_THREADS="64") == str(min(2, CORES))
