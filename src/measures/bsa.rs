@@ -33,15 +33,17 @@ struct Tally {
 
 const LOW_BITS: i32 = 31;
 
+/// The sum of the level's shares is kept in two parts, above and below [`LOW_BITS`]. They lie apart,
+/// since the compiler would merge their updates into a slower one.
 #[derive(Clone, Copy)]
+#[repr(C)]
 struct Level {
+    high_shares: i64,
     /// `v` and `l·v` in fixed point, with 64 more fractional bits than a share has. Sums of these
     /// are exact, where floats would drift with the number of rows.
     weights: [i128; 2],
     doubled: [i128; 2],
-    /// The sums so far of the level's shares above and below [`LOW_BITS`]. Unlike the halves of
-    /// an `i128`, neither waits for the other.
-    shares: [i64; 2],
+    low_shares: i64,
 }
 
 struct RunningSums<'a> {
@@ -71,9 +73,9 @@ impl Balance for RunningSums<'_> {
 
     #[inline(always)]
     fn record(&mut self, level: usize, share: i64, rows: u32) {
-        let [high, low] = &mut self.levels[level].shares;
-        *high += (share >> LOW_BITS) * i64::from(rows);
-        *low += (share & ((1 << LOW_BITS) - 1)) * i64::from(rows);
+        let level = &mut self.levels[level];
+        level.high_shares += (share >> LOW_BITS) * i64::from(rows);
+        level.low_shares += (share & ((1 << LOW_BITS) - 1)) * i64::from(rows);
     }
 }
 
@@ -136,12 +138,13 @@ impl Measure for Bsa {
                             Level {
                                 weights,
                                 doubled: weights.map(|weight| 2 * weight),
-                                shares: [0; 2],
+                                high_shares: 0,
+                                low_shares: 0,
                             }
                         }),
                     )?;
                 }
-                vectorized!(simd => span.sweep(simd, &mut RunningSums { levels, sums: [0; 2] }, scratch))
+                vectorized!(simd => span.sweep(simd, &mut RunningSums { levels, sums: [0; 2],  }, scratch))
             },
         )?;
         // A helper may have taken every span, or none.
@@ -151,7 +154,8 @@ impl Measure for Bsa {
                 *own = other;
             } else {
                 for (level, other) in own.iter_mut().zip(other) {
-                    level.shares = [0, 1].map(|at| level.shares[at] + other.shares[at]);
+                    level.high_shares += other.high_shares;
+                    level.low_shares += other.low_shares;
                 }
             }
         }
@@ -161,7 +165,7 @@ impl Measure for Bsa {
         refill(
             lines,
             sizes.iter().zip(&*own).map(|(&size, level)| {
-                let [high, low] = level.shares.map(|sum| sum as f64);
+                let [high, low] = [level.high_shares, level.low_shares].map(|sum| sum as f64);
                 let centre = (high * 2f64.powi(LOW_BITS) + low) / f64::from(size);
                 let slope = if size > 1 {
                     1.0 / (f64::from(size - 1) * perfect)

@@ -66,6 +66,11 @@ impl<S: Simd> Balance for Partners<'_, S> {
     }
 
     #[inline(always)]
+    fn open(&mut self, rows: impl Iterator<Item = i64>) {
+        self.tree.add_each(rows.map(|rows| rows as i32));
+    }
+
+    #[inline(always)]
     fn share(&self, level: usize) -> i64 {
         self.tree.below_less_above(level).into()
     }

@@ -20,6 +20,13 @@ const LONGEST_SPAN: usize = 1 << 24;
 
 pub trait Balance {
     fn add(&mut self, level: usize, rows: i64);
+    /// Adds the rows of each level in turn.
+    #[inline(always)]
+    fn open(&mut self, rows: impl Iterator<Item = i64>) {
+        for (level, rows) in rows.enumerate() {
+            self.add(level, rows);
+        }
+    }
     /// The share of a row at `level`, in which that level has no weight.
     fn share(&self, level: usize) -> i64;
     /// Called once for each position, with its final share.
@@ -116,11 +123,16 @@ impl Span<'_> {
         balance: &mut impl Balance,
         scratch: &mut Vec<u32>,
     ) -> Result<()> {
-        for (level, &size) in self.sizes.iter().enumerate() {
-            balance.add(level, -i64::from(size));
-        }
-        for (level, &rows) in self.earlier.iter().enumerate() {
-            balance.add(level, 2 * i64::from(rows));
+        let (sizes, earlier) = (self.sizes, self.earlier);
+        if earlier.is_empty() {
+            balance.open(sizes.iter().map(|&size| -i64::from(size)));
+        } else {
+            balance.open(
+                sizes
+                    .iter()
+                    .zip(earlier)
+                    .map(|(&size, &earlier)| 2 * i64::from(earlier) - i64::from(size)),
+            );
         }
         let (mut entries, mut shares) = (self.entries, self.shares);
         if let Some(weights) = self.weights {

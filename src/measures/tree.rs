@@ -41,8 +41,8 @@ impl<'a, S: Simd> Tree<'a, S> {
     /// An empty tree, given `nodes` that are all zero.
     #[inline(always)]
     pub fn new(simd: S, levels: usize, nodes: &'a mut Vec<Node>) -> Result<Self> {
-        let last_level = levels.max(2) - 1;
-        let depths = last_level.ilog2() as usize / BITS;
+        let last_level = levels.max(1) - 1;
+        let depths = last_level.max(1).ilog2() as usize / BITS;
         let len = (1..=depths)
             .map(|depth| (last_level >> (BITS * depth)) + 1)
             .sum();
@@ -56,17 +56,42 @@ impl<'a, S: Simd> Tree<'a, S> {
 
     /// Counts wrap, which is harmless since every balance that is read fits.
     #[inline(always)]
-    pub fn add(&mut self, mut level: usize, rows: i32) {
-        let simd = self.root.simd;
+    pub fn add(&mut self, level: usize, rows: i32) {
+        self.add_through(level, self.signs(level) * rows, rows);
+    }
+
+    /// Adds the rows of each level in turn, and climbs the tree once for every sixteen.
+    #[inline(always)]
+    pub fn add_each(&mut self, rows: impl Iterator<Item = i32>) {
+        let empty = (i32x16::splat(self.root.simd, 0), 0i32);
+        let (mut change, mut total) = empty;
+        for (level, rows) in rows.enumerate() {
+            change += self.signs(level) * rows;
+            total = total.wrapping_add(rows);
+            if level % BRANCHES == BRANCHES - 1 || level == self.last_level {
+                self.add_through(level, change, total);
+                (change, total) = empty;
+            }
+        }
+    }
+
+    /// Makes a `change` to the deepest node of `level`, and adds its `rows` to those above.
+    #[inline(always)]
+    fn add_through(&mut self, mut level: usize, mut change: i32x16<S>, rows: i32) {
         let (mut first, mut last) = (0, self.last_level);
         for _ in 0..self.depths {
-            let signs = i32x16::load_array_ref(simd, &SIGNS[level % BRANCHES].0);
             (level, last) = (level >> BITS, last >> BITS);
             let node = &mut self.nodes[first + level].0;
-            (i32x16::load_array_ref(simd, node) + signs * rows).store_array(node);
+            (i32x16::load_array_ref(change.simd, node) + change).store_array(node);
+            change = self.signs(level) * rows;
             first += last + 1;
         }
-        self.root += i32x16::load_array_ref(simd, &SIGNS[level % BRANCHES].0) * rows;
+        self.root += change;
+    }
+
+    #[inline(always)]
+    fn signs(&self, level: usize) -> i32x16<S> {
+        i32x16::load_array_ref(self.root.simd, &SIGNS[level % BRANCHES].0)
     }
 
     #[inline(always)]

@@ -30,6 +30,20 @@ pub struct Block {
     finer: Option<Box<Block>>,
 }
 
+/// What lies below the prefix in a word.
+#[derive(Clone, Copy)]
+struct Packing {
+    suffix: u32,
+    tag_bits: u32,
+}
+
+impl Packing {
+    #[inline(always)]
+    fn index(self, word: u32) -> usize {
+        ((word & self.suffix) >> self.tag_bits) as usize
+    }
+}
+
 impl Block {
     /// Writes the tags in key order, with [`TIED`] where a key equals the one before. Stable.
     #[inline]
@@ -57,27 +71,56 @@ impl Block {
             (0..)
                 .zip(&mut *words)
                 .for_each(|(index, word)| *word = index);
-            sort_by_keys(keys, tags, &mut words[..len], u32::MAX, sorted);
+            sort_by_keys(
+                keys,
+                tags,
+                &mut words[..len],
+                Packing {
+                    suffix: u32::MAX,
+                    tag_bits: 0,
+                },
+                sorted,
+            );
             return Ok(());
         }
 
         let index_bits = padded.next_power_of_two().ilog2();
-        let index_mask = (1 << index_bits) - 1;
-        let grid = grid.coarsened(u32::BITS - index_bits);
+        // Small tags ride along below the index, which saves looking them up afterwards.
+        let tags_used = tags.iter().fold(0, |used, tag| used | tag);
+        let tag_bits = if tags_used < 8 && index_bits <= 8 {
+            3
+        } else {
+            0
+        };
+        let packing = Packing {
+            tag_bits,
+            suffix: (1 << (index_bits + tag_bits)) - 1,
+        };
+        let tag_mask = (1 << tag_bits) - 1;
+        let grid = grid.coarsened(u32::BITS - index_bits - tag_bits);
         words[padded - WIDEST..padded].fill(u32::MAX);
-        for (index, (word, &key)) in words.iter_mut().zip(keys).enumerate() {
-            *word = (grid.slot(key) as u32) << index_bits | index as u32;
+        for (index, ((word, &key), tag)) in words.iter_mut().zip(keys).zip(tags).enumerate() {
+            *word = ((grid.slot(key) as u32) << index_bits | index as u32) << tag_bits
+                | (tag & tag_mask);
         }
         network::sort(simd, &mut words[..padded]);
-        for (tag, word) in sorted.iter_mut().zip(&*words) {
-            *tag = tags[(word & index_mask) as usize];
+        if tag_bits > 0 {
+            sorted
+                .iter_mut()
+                .zip(&*words)
+                .for_each(|(tag, word)| *tag = word & tag_mask);
+        } else {
+            sorted
+                .iter_mut()
+                .zip(&*words)
+                .for_each(|(tag, &word)| *tag = tags[packing.index(word)]);
         }
 
         let mut settled = 0;
         for start in (0..padded).step_by(WIDEST) {
             let these = u32x16::from_slice(simd, &words[start..][..WIDEST]);
             let next = u32x16::from_slice(simd, &words[start + 1..][..WIDEST]);
-            let mut shared_prefixes = (these ^ next).simd_le(index_mask).to_bitmask();
+            let mut shared_prefixes = (these ^ next).simd_le(packing.suffix).to_bitmask();
             shared_prefixes &= (1 << (len - 1 - start).min(WIDEST)) - 1;
             while shared_prefixes != 0 {
                 let at = start + 1 + shared_prefixes.trailing_zeros() as usize;
@@ -85,14 +128,13 @@ impl Block {
                 if at < settled {
                     continue;
                 }
-                let [earlier, later] =
-                    [at - 1, at].map(|at| keys[(words[at] & index_mask) as usize]);
+                let [earlier, later] = [at - 1, at].map(|at| keys[packing.index(words[at])]);
                 sorted[at] |= if earlier == later { TIED } else { 0 };
                 if earlier > later {
-                    let run = run_around(&words[..len], at, index_mask);
+                    let run = run_around(&words[..len], at, packing);
                     settled = run.end;
                     let (words, sorted) = (&mut words[run.clone()], &mut sorted[run]);
-                    repair(keys, tags, words, index_mask, sorted, &mut self.finer)?;
+                    repair(keys, tags, words, packing, sorted, &mut self.finer)?;
                 }
             }
         }
@@ -110,8 +152,8 @@ fn write_ties(tags: &[u32], sorted: &mut [u32]) {
 }
 
 /// The words that share the prefix of the one `at`.
-fn run_around(words: &[u32], at: usize, index_mask: u32) -> Range<usize> {
-    let shares_prefix = |word: &&u32| *word ^ words[at] <= index_mask;
+fn run_around(words: &[u32], at: usize, packing: Packing) -> Range<usize> {
+    let shares_prefix = |word: &&u32| *word ^ words[at] <= packing.suffix;
     let before = words[..at].iter().rev().take_while(shares_prefix).count();
     at - before..at + words[at..].iter().take_while(shares_prefix).count()
 }
@@ -121,26 +163,32 @@ fn repair(
     keys: &[i64],
     tags: &[u32],
     words: &mut [u32],
-    index_mask: u32,
+    packing: Packing,
     sorted: &mut [u32],
     finer: &mut Option<Box<Block>>,
 ) -> Result<()> {
     if words.len() <= SHORT_RUN {
-        sort_by_keys(keys, tags, words, index_mask, sorted);
+        sort_by_keys(keys, tags, words, packing, sorted);
         return Ok(());
     }
     let finer = finer.get_or_insert_default();
-    let indices = words.iter().map(|word| (word & index_mask) as usize);
+    let indices = words.iter().map(|&word| packing.index(word));
     refill(&mut finer.keys, indices.clone().map(|index| keys[index]))?;
     refill(&mut finer.tags, indices.map(|index| tags[index]))?;
     finer.sort(sorted)
 }
 
-fn sort_by_keys(keys: &[i64], tags: &[u32], words: &mut [u32], mask: u32, sorted: &mut [u32]) {
-    words.sort_unstable_by_key(|&word| (keys[(word & mask) as usize], word));
+fn sort_by_keys(
+    keys: &[i64],
+    tags: &[u32],
+    words: &mut [u32],
+    packing: Packing,
+    sorted: &mut [u32],
+) {
+    words.sort_unstable_by_key(|&word| (keys[packing.index(word)], word));
     let mut previous = None;
     for (slot, word) in sorted.iter_mut().zip(words) {
-        let index = (*word & mask) as usize;
+        let index = packing.index(*word);
         let tied = previous.replace(keys[index]) == Some(keys[index]);
         *slot = tags[index] | if tied { TIED } else { 0 };
     }

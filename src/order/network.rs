@@ -9,6 +9,16 @@ pub const WIDEST: usize = 16;
 /// Vectors that are sorted together without leaving the registers.
 const TILE: usize = 8;
 
+/// A loop over the vectors of a tile. The compiler would not unroll it, and the tile would then
+/// have to live in memory.
+macro_rules! each {
+    ($at:ident < $len:expr => $body:expr) => { each!($at, $len, $body, 0 1 2 3 4 5 6 7) };
+    ($at:ident, $len:expr, $body:expr, $($index:literal)*) => {$(
+        let $at: usize = std::convert::identity($index);
+        if $at < $len { $body; }
+    )*};
+}
+
 /// Sorts `words`, whose length is a multiple of [`WIDEST`].
 ///
 /// Every comparison moves the smaller word down, so those that would reach past the end are
@@ -38,8 +48,19 @@ pub fn sort<S: Simd>(simd: S, words: &mut [u32]) {
 #[inline(always)]
 fn sort_tile<S: Simd, const N: usize>(simd: S, words: &mut [u32]) {
     let mut tile = load::<S, N>(simd, words);
-    for vector in &mut tile {
-        *vector = sort_lanes(simd, *vector);
+    exchange::<S, N, 1>(simd, &mut tile);
+    exchange::<S, N, 3>(simd, &mut tile);
+    exchange::<S, N, 1>(simd, &mut tile);
+    if S::u32s::LEN > 4 {
+        exchange::<S, N, 7>(simd, &mut tile);
+        exchange::<S, N, 2>(simd, &mut tile);
+        exchange::<S, N, 1>(simd, &mut tile);
+    }
+    if S::u32s::LEN > 8 {
+        exchange::<S, N, 15>(simd, &mut tile);
+        exchange::<S, N, 4>(simd, &mut tile);
+        exchange::<S, N, 2>(simd, &mut tile);
+        exchange::<S, N, 1>(simd, &mut tile);
     }
     merge_in_tile::<S, N, 1>(simd, &mut tile);
     merge_in_tile::<S, N, 2>(simd, &mut tile);
@@ -52,15 +73,12 @@ fn sort_tile<S: Simd, const N: usize>(simd: S, words: &mut [u32]) {
 fn merge_in_tile<S: Simd, const N: usize, const RUN: usize>(simd: S, tile: &mut [S::u32s; N]) {
     if RUN < N {
         let before = *tile;
-        for at in 0..N {
-            let mirror = at ^ (2 * RUN - 1);
-            tile[at] = if at < mirror {
-                before[at].min(before[mirror].reverse())
-            } else {
-                // The upper half comes out mirrored, which leaves it bitonic all the same.
-                before[at ^ RUN].max(before[mirror ^ RUN].reverse())
-            };
-        }
+        each!(at < N => {
+            let (lower, upper) = (at & !RUN, (at | RUN) ^ (RUN - 1));
+            let (a, b) = (before[lower], before[upper].reverse());
+            // The upper half comes out mirrored, which leaves it bitonic all the same.
+            tile[at] = if at == lower { a.min(b) } else { a.max(b) };
+        });
         finish_tile::<S, N, RUN>(simd, tile);
     }
 }
@@ -69,19 +87,15 @@ fn merge_in_tile<S: Simd, const N: usize, const RUN: usize>(simd: S, tile: &mut 
 #[inline(always)]
 fn finish_tile<S: Simd, const N: usize, const RUN: usize>(simd: S, tile: &mut [S::u32s; N]) {
     for distance in [4, 2, 1] {
-        for at in 0..N {
-            if distance < RUN && at & distance == 0 {
-                let (a, b) = (tile[at], tile[at + distance]);
-                (tile[at], tile[at + distance]) = (a.min(b), a.max(b));
-            }
-        }
+        each!(at < N => if distance < RUN && at & distance == 0 {
+            let (a, b) = (tile[at], tile[at + distance]);
+            (tile[at], tile[at + distance]) = (a.min(b), a.max(b));
+        });
     }
-    for vector in tile {
-        *vector = finish_fours(
-            simd,
-            exchange::<S, 4>(simd, exchange::<S, 8>(simd, *vector)),
-        );
-    }
+    exchange::<S, N, 8>(simd, tile);
+    exchange::<S, N, 4>(simd, tile);
+    exchange::<S, N, 2>(simd, tile);
+    exchange::<S, N, 1>(simd, tile);
 }
 
 /// What lies past the end of `words` is taken as the largest word.
@@ -143,36 +157,15 @@ fn merge<S: Simd>(simd: S, words: &mut [u32], middle: usize) {
     }
 }
 
+/// In each vector, puts lane `i` in order with lane `i ^ PARTNER`, if there is one.
 #[inline(always)]
-fn sort_lanes<S: Simd>(simd: S, vector: S::u32s) -> S::u32s {
-    let twos = exchange::<S, 1>(simd, vector);
-    let fours = exchange::<S, 1>(simd, exchange::<S, 3>(simd, twos));
-    if S::u32s::LEN == 4 {
-        return fours;
+fn exchange<S: Simd, const N: usize, const PARTNER: usize>(simd: S, tile: &mut [S::u32s; N]) {
+    if PARTNER < S::u32s::LEN {
+        let partner_bytes = S::u8s::from_fn(simd, |byte| (byte ^ (4 * PARTNER)) as u8);
+        let is_lower = S::u32s::from_fn(simd, |lane| u32::from(lane < lane ^ PARTNER)).simd_eq(1);
+        each!(at < N => {
+            let partners = tile[at].swizzle_dyn(partner_bytes);
+            tile[at] = is_lower.select(tile[at].min(partners), tile[at].max(partners));
+        });
     }
-    let eights = finish_fours(simd, exchange::<S, 7>(simd, fours));
-    if S::u32s::LEN == 8 {
-        return eights;
-    }
-    finish_fours(
-        simd,
-        exchange::<S, 4>(simd, exchange::<S, 15>(simd, eights)),
-    )
-}
-
-#[inline(always)]
-fn finish_fours<S: Simd>(simd: S, vector: S::u32s) -> S::u32s {
-    exchange::<S, 1>(simd, exchange::<S, 2>(simd, vector))
-}
-
-/// Puts each lane `i` in order with lane `i ^ PARTNER`, if the vector has one.
-#[inline(always)]
-fn exchange<S: Simd, const PARTNER: usize>(simd: S, vector: S::u32s) -> S::u32s {
-    if PARTNER >= S::u32s::LEN {
-        return vector;
-    }
-    let partner_bytes = S::u8s::from_fn(simd, |byte| (byte ^ (4 * PARTNER)) as u8);
-    let partners = vector.swizzle_dyn(partner_bytes);
-    let is_lower = S::u32s::from_fn(simd, |lane| u32::from(lane < lane ^ PARTNER)).simd_eq(1);
-    is_lower.select(vector.min(partners), vector.max(partners))
 }
