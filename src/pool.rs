@@ -5,11 +5,15 @@
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// More threads than this cannot help, and a typo must not start thousands.
 const MOST_THREADS_PER_CORE: usize = 4;
+
+/// Helpers are usually one short task from done, which is less than it takes to sleep and wake.
+const PATIENCE: Duration = Duration::from_micros(200);
 
 struct Process {
     id: u32,
@@ -72,14 +76,20 @@ impl Helpers {
         let taken = idle
             .update(Relaxed, Relaxed, |idle| idle.saturating_sub(wanted))
             .min(wanted);
+        let working = AtomicUsize::new(taken);
         self.pool.threads.in_place_scope(|scope| {
             for _ in 0..taken {
                 scope.spawn(|_| {
                     job();
                     idle.fetch_add(1, Relaxed);
+                    working.fetch_sub(1, Relaxed);
                 });
             }
             own_job();
+            let since = Instant::now();
+            while working.load(Relaxed) > 0 && since.elapsed() < PATIENCE {
+                std::thread::yield_now();
+            }
         });
     }
 }
