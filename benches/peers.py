@@ -144,8 +144,8 @@ def describe_machine():
     packages = ("numpy", "scipy", "scors", "hyper-corr", "fast-cindex", "statsmodels", "pk4adi")
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     cores = len(os.sched_getaffinity(0))
-    text = f"{cores} cores, {processor}{vectors}, Linux, Python {platform.python_version()}; {versions}."
-    publish(PAGE, "machine", text)
+    system = f"Linux, Python {platform.python_version()}"
+    publish(PAGE, "machine", f"{cores} cores, {processor}{vectors}; {system}; {versions}.")
 
 
 if __name__ == "__main__":

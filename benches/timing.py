@@ -6,7 +6,7 @@ import numpy as np
 
 
 def best_times(*calls, seconds=1.0):
-    """Each call's fastest run, in seconds. The calls take turns, so that all meet the same noise."""
+    """Each call's fastest run, in seconds. The calls take turns, to meet the same noise."""
     repeats = []
     for call in calls:
         first = _time(call, 1)

@@ -1,5 +1,6 @@
-"""P_K behind an HTTP endpoint. From this folder:
+"""P_K behind an HTTP endpoint.
 
+From this folder:
 gunicorn service:app --preload --workers 2 --worker-class uvicorn_worker.UvicornWorker
 """
 

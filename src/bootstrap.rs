@@ -47,13 +47,14 @@ impl Resampler {
         self.fill(request, unit_at.len(), |this, first| {
             this.draw_units(strata, streams, first, team)?;
             let counts = &*this.unit_counts;
-            vectorized!(simd => evaluate::<M, _, _>(simd, sample, |at| counts[unit_at[at] as usize], &mut this.sums))
+            vectorized!(simd => evaluate::<M, _, _>(simd, sample, |at| counts[unit_at[at] as usize], &mut this.sums, team))
         })
     }
 
     /// Resamples a table's rows by drawing each cell's count in turn from what is left.
     pub fn cells<M: Measure>(&mut self, sample: &Sample, request: Request) -> Result<()> {
-        let (streams, weights) = (request.streams, sample.weights.unwrap_or_default());
+        let (streams, team) = (request.streams, request.team);
+        let weights = sample.weights.unwrap_or_default();
         let all_rows = [sample.rows as u32];
         let sizes = if M::FIXED_LEVELS {
             sample.sizes
@@ -63,6 +64,9 @@ impl Resampler {
         self.fill(request, CELL_COST * weights.len(), |this, first| {
             let counts = resized(&mut this.cell_counts, weights.len())?;
             for lane in 0..WIDTH {
+                if weights.len() > BLOCK {
+                    team.check()?;
+                }
                 let mut stream = streams.of(first + lane);
                 refill(
                     &mut this.strata,
@@ -78,7 +82,7 @@ impl Resampler {
                     counts[lane] = count as u32;
                 }
             }
-            vectorized!(simd => evaluate::<M, _, _>(simd, sample, |at| counts[at], &mut this.sums))
+            vectorized!(simd => evaluate::<M, _, _>(simd, sample, |at| counts[at], &mut this.sums, team))
         })
     }
 
@@ -166,6 +170,7 @@ fn evaluate<M: Measure, S: Simd, C: Copy + Into<u32>>(
     sample: &Sample,
     counts: impl Fn(usize) -> [C; WIDTH],
     scratch: &mut Vec<Stored>,
+    team: Team,
 ) -> Result<[f64; WIDTH]> {
     let values = M::resampled(
         simd,
@@ -176,6 +181,7 @@ fn evaluate<M: Measure, S: Simd, C: Copy + Into<u32>>(
             f64x8::from_fn(simd, |lane| f64::from(counts[lane].into() as i32))
         },
         scratch,
+        team,
     );
     Ok(values?.to_array())
 }

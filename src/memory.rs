@@ -5,9 +5,15 @@ use bytemuck::Zeroable;
 use crate::error::{Error, Result};
 
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    let mut buffer = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)?;
-    #[cfg(target_os = "linux")]
-    advise_huge_pages(&mut buffer);
+    if align_of::<T>() <= 16 {
+        let buffer = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)?;
+        return Ok(with_huge_pages(buffer));
+    }
+    // The allocator zeroes such a type by touching every page, so the advice must come first.
+    let mut buffer = Vec::new();
+    reserve(&mut buffer, len)?;
+    let mut buffer = with_huge_pages(buffer);
+    buffer.resize_with(len, T::zeroed);
     Ok(buffer)
 }
 
@@ -63,16 +69,21 @@ pub fn prefetch<T>(start: *const T, len: usize) {
 }
 
 /// Faulting fresh memory in 4 KiB at a time can cost as much as the sort that fills it.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-fn advise_huge_pages<T>(buffer: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let bytes = size_of_val(buffer);
-    if bytes >= HUGE_PAGE {
-        let start = buffer.as_mut_ptr().cast::<u8>();
-        let skipped = start.align_offset(HUGE_PAGE).min(bytes);
-        let aligned = start.wrapping_add(skipped).cast();
-        // SAFETY: the range lies inside `buffer`, and this advice never changes its contents.
-        unsafe { libc::madvise(aligned, bytes - skipped, libc::MADV_HUGEPAGE) };
+#[allow(unsafe_code, unused_mut)]
+fn with_huge_pages<T>(mut buffer: Vec<T>) -> Vec<T> {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, bytes) = (
+            buffer.as_mut_ptr().cast::<u8>(),
+            buffer.capacity() * size_of::<T>(),
+        );
+        if bytes >= HUGE_PAGE {
+            let skipped = start.align_offset(HUGE_PAGE).min(bytes);
+            let aligned = start.wrapping_add(skipped).cast();
+            // SAFETY: the range lies inside the allocation, and this advice never changes memory.
+            unsafe { libc::madvise(aligned, bytes - skipped, libc::MADV_HUGEPAGE) };
+        }
     }
+    buffer
 }

@@ -41,8 +41,7 @@ def independent_rows(sizes, rng, size):
 
 
 def repeated_rows(patients, rng, size):
-    """Ten rows a patient. Half the variance of the noise, and of what lies behind the four equally
-    likely levels, is the patient's."""
+    """Ten rows a patient, who accounts for half the variance of the noise and of the outcome."""
 
     def noise():
         own = rng.normal(size=(size, patients, 1)) + rng.normal(size=(size, patients, 10))

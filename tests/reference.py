@@ -1,5 +1,4 @@
-"""The measures straight from their definitions, by brute force. Nothing here is shared with the
-library."""
+"""The measures by brute force from their definitions. Nothing here is shared with the library."""
 
 import itertools
 from fractions import Fraction

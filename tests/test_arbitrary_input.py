@@ -18,9 +18,9 @@ pytestmark = allow_undefined
 ROWS = 6
 
 scalars = st.one_of(
-    st.none(), st.booleans(), st.integers(-2, 4), st.integers(), st.floats(), st.text("ab1", max_size=2),
-    st.complex_numbers(), st.fractions(), st.decimals(), st.dates(), st.binary(max_size=2),
-    st.sampled_from([pd.NA, pd.NaT, np.ma.masked, 10**400, {}, object()]),
+    st.none(), st.booleans(), st.integers(-2, 4), st.integers(), st.floats(),
+    st.text("ab1", max_size=2), st.complex_numbers(), st.fractions(), st.decimals(), st.dates(),
+    st.binary(max_size=2), st.sampled_from([pd.NA, pd.NaT, np.ma.masked, 10**400, {}, object()]),
 )  # fmt: skip
 shapes = st.sampled_from(
     [(ROWS,), (ROWS,), (2, ROWS), (ROWS, 2), (2, 1, ROWS), (0, ROWS), (0,), ()]
@@ -31,10 +31,16 @@ wild = arrays.arrays(
 )
 lists = st.lists(scalars, min_size=ROWS, max_size=ROWS)
 numbers = st.lists(st.none() | st.integers(0, 2), min_size=ROWS, max_size=ROWS)
+
+
+def masked(values):
+    return np.ma.masked_array(values, np.arange(values.size).reshape(values.shape) % 5 == 4)
+
+
 columns = st.one_of(
     tame, tame.map(np.array), wild, lists, scalars, numbers,
     st.recursive(scalars, lambda inner: st.lists(inner, max_size=3), max_leaves=8),
-    st.one_of(tame, wild).filter(lambda v: not v.dtype.names).map(lambda v: np.ma.masked_array(v, np.arange(v.size).reshape(v.shape) % 5 == 4)),
+    st.one_of(tame, wild).filter(lambda v: not v.dtype.names).map(masked),
     lists.map(lambda v: pd.Series(np.fromiter(v, object))),
     numbers.map(pl.Series), numbers.map(pd.array), numbers.map(pd.Categorical),
     st.lists(numbers, max_size=3).map(pd.DataFrame),
@@ -60,7 +66,8 @@ TIES = {"ties": option("half", "strict")}
 CLUSTER = {"cluster": usual_column}
 ON_COLUMNS = COMMON | DIRECTION | CLUSTER | {
     "levels": mostly(st.sampled_from([None, [0, 1, 2], [2, 0, 1, 3]]), columns),
-    "nan_policy": option("raise", "omit", "omit"), "pseudovalues": option(True, False), "axis": option(-1, -1, 0),
+    "nan_policy": option("raise", "omit", "omit"),
+    "pseudovalues": option(True, False), "axis": option(-1, -1, 0),
 }  # fmt: skip
 PAIRED = {"measure": option("pk", "bsa"), "adjust": option("holm", "bonferroni", None)}
 AFTERWARDS = {

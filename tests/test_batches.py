@@ -120,7 +120,7 @@ def test_no_bit_depends_on_the_threads(workers, serial_results):
 
 
 def test_no_bit_depends_on_the_instruction_set(serial_results):
-    code = "import pickle, sys, test_batches as t; pickle.dump(list(t.varied_calls(2)), sys.stdout.buffer)"
+    code = "from test_batches import *; pickle.dump(list(varied_calls(2)), sys.stdout.buffer)"
     environment = os.environ | {"AGREEMENT_SIMD": "portable"}
     output = subprocess.check_output(
         [sys.executable, "-c", code], cwd=os.path.dirname(__file__), env=environment
@@ -178,8 +178,9 @@ def test_a_lone_row_in_a_level():
 
 def test_swapped_arguments():
     x, y = noisy(50)
-    with pytest.warns(ag.UndefinedWarning, match="swap"):
-        assert ag.bsa(y, x).status == ag.Status.NO_SE
+    for continuous in (x, (3 * x).round()):
+        with pytest.warns(ag.UndefinedWarning, match="swap"):
+            assert ag.bsa(y, continuous).status == ag.Status.NO_SE
 
 
 def test_one_warning_tells_of_both_kinds_of_gap():

@@ -135,7 +135,7 @@ def test_omitting_keeps_the_same_rows_for_all():
         ag.compare_paired(gaps, y)
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
 def test_indicators_as_a_data_frame(frame):
     assert ag.compare_paired(frame(THREE), y) == ag.compare_paired(THREE, y)
 

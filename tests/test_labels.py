@@ -207,3 +207,53 @@ def test_tables_as_data_frames(name):
     ):
         with pytest.raises(ag.InputError, match="pass an array"):
             table(frame, outcome="rows")
+
+
+def test_a_category_that_crosstab_dropped_is_still_a_level():
+    grade = pd.Categorical(GRADES, ["none", "mild", "moderate", "severe"], ordered=True)
+    table = pd.crosstab(np.array(X), grade)
+    assert ag.pk_table(table, outcome="columns").pairs == ag.pk(X, grade).pairs
+    with pytest.raises(ag.UndefinedError, match="level 'moderate'"):
+        ag.bsa_table(table, outcome="columns")
+
+
+@pytest.mark.parametrize("gap", [np.nan, None, pd.NA])
+def test_a_compound_label_with_a_missing_part_is_missing(gap):
+    labels = [(1, part) for part in (1, 2, gap, gap, 1, 2)]
+    for cluster in (labels, pd.MultiIndex.from_tuples(labels)):
+        with pytest.raises(ag.InputError, match="cluster is missing at row 2"):
+            ag.pk(X, Y, cluster=cluster)
+
+
+def test_arrow_dictionaries_that_repeat_or_outgrow_their_codes():
+    repeated = pa.DictionaryArray.from_arrays([0, 1, 2, 3, 1, 2], list("abca"))
+    assert ag.pk(X, Y, cluster=repeated) == ag.pk(X, Y, cluster=list("abcabc"))
+    sites = [[f"{site}{patient}" for patient in range(100)] for site in "ab"]
+    x, y = np.sin(np.arange(200)), np.arange(200) % 2
+    cluster = pa.chunked_array([dictionary(own, own, ordered=False) for own in sites])
+    assert ag.pk(x, y, cluster=cluster) == ag.pk(x, y, cluster=sites[0] + sites[1])
+    part = pa.chunked_array([dictionary(GRADES[:2], ORDER[::2]), dictionary(GRADES[2:], ORDER)])
+    assert ag.bsa(X, part) == ag.bsa(X, Y)
+
+
+def test_times_a_nanosecond_apart_are_different_clusters():
+    times = pl.Series([1, 2, 3] * 2).cast(pl.Datetime("ns"))
+    assert ag.pk(X, Y, cluster=times).n_clusters == 3
+
+
+def test_a_stray_text_among_numbers_is_shown():
+    with pytest.raises(ag.InputError, match="'n/a'"):
+        ag.pk([*range(19), "n/a"], [0, 1] * 10)
+
+
+def test_categoricals_of_numbers_serve_as_counts_and_table_labels():
+    flags = [1, 0, 1], [1, 1, 0]
+    assert ag.free_response_kappa_findings(
+        *map(pd.Categorical, flags)
+    ) == ag.free_response_kappa_findings(*flags)
+    table = pd.crosstab(pd.Categorical(Y), pd.Categorical(X))
+    assert ag.pk_table(table, outcome="rows").pairs == ag.pk(X, Y).pairs
+
+
+def test_levels_of_a_float32_outcome():
+    assert ag.bsa(X, np.float32([0.1, 0.2, 0.3])[Y], levels=[0.1, 0.2, 0.3]) == ag.bsa(X, Y)

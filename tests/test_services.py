@@ -32,7 +32,8 @@ x = y + np.random.default_rng(0).normal(size=len(y))
 def helpers():
     "The nanoseconds that each of our threads has run."
     time.sleep(0.1)
-    ours = [t for t in glob.glob("/proc/self/task/*") if open(t + "/comm").read().startswith("agreement")]
+    threads = glob.glob("/proc/self/task/*")
+    ours = [t for t in threads if open(t + "/comm").read().startswith("agreement")]
     return [int(open(t + "/schedstat").read().split()[0]) for t in ours]
 
 def megabytes(field):
@@ -151,7 +152,8 @@ def test_a_long_call_holds_up_neither_python_nor_another_call():
     run("""
         import threading
         # So many resamples would take minutes: this process only ends if the rest gets through.
-        long = threading.Thread(target=lambda: ag.pk(x, y, n_resamples=10**6, workers=2), daemon=True)
+        options = {"n_resamples": 10**6, "workers": 2}
+        long = threading.Thread(target=ag.pk, args=(x, y), kwargs=options, daemon=True)
         long.start()
         time.sleep(0.3)
         for _ in range(20):
@@ -168,7 +170,8 @@ def test_a_long_call_holds_up_neither_python_nor_another_call():
         "ag.bsa(np.broadcast_to(x, (10**5, len(x))), y,",
         "ag.pk(np.broadcast_to(x[:3000], (10**6, 3000)), y[:3000], n_resamples=8,",
         "ag.bsa(x, np.arange(len(x)) % 20_000, cluster=np.arange(len(x)) // 9,",
-        "ag.pk_table(np.full((30, 30), 99), outcome='rows', n_resamples=10**7,",
+        "ag.pk(np.arange(3e6), np.sin(np.arange(3e6)), n_resamples=1000,",
+        "ag.pk_table(np.full((1000, 1000), 5), outcome='rows', n_resamples=10**5,",
         "ag.free_response_kappa(y, y, y, cluster=x, n_resamples=10**6,",
     ],
 )
@@ -179,7 +182,10 @@ def test_ctrl_c_stops_a_long_call_and_the_next_one_works(call, workers):
         # A shell leaves SIGINT ignored in a job that it starts in the background.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sent = []
-        threading.Timer(0.3, lambda: (sent.append(time.monotonic()), os.kill(os.getpid(), signal.SIGINT))).start()
+        def interrupt():
+            sent.append(time.monotonic())
+            os.kill(os.getpid(), signal.SIGINT)
+        threading.Timer(0.5, interrupt).start()
         try:
             {call} workers={workers})
             raise SystemExit("the call was not interrupted")
@@ -319,5 +325,9 @@ def test_the_number_of_threads(workers, variables, threads):
 
 
 def test_the_default_is_the_available_cores_and_no_more():
-    code = "os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2]); ag.pk(x, y); print(1 + len(helpers()))"
+    code = """
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+        ag.pk(x, y)
+        print(1 + len(helpers()))
+    """
     assert run(code) == run(code, RAYON_NUM_THREADS="64") == str(min(2, CORES))

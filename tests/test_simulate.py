@@ -166,3 +166,11 @@ def test_a_trial_must_return_a_batch_of_the_size_asked():
         ag.simulate(lambda _, __: ag.pk(X, Y), 5, truth=0.5)
     with pytest.raises(TypeError, match="trial returned a Comparison"):
         ag.simulate(lambda _, __: ag.compare_paired({"a": X}, Y), 5, truth=0.5)
+
+
+def test_percentile_intervals_count_without_a_standard_error():
+    def trial(rng, size):
+        return ag.pk(X, [Y, [0, 1, 0, 0, 0, 0]], n_resamples=99, rng=rng)
+
+    found = ag.simulate(trial, 2, truth=0.5, method="percentile", rng=0)
+    assert (found.n_undefined, found.mean_se) == (0, ag.pk(X, Y).se)

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from agreement import _core
-from agreement._columns import Array, Column, unbroadcast
+from agreement._arrays import Array, unbroadcast
+from agreement._columns import Column
 from agreement._errors import InputError, UndefinedError, UndefinedWarning, generator, integer
 from agreement._results import Result, Status
 
@@ -17,11 +18,14 @@ Shape: TypeAlias = tuple[int, ...]
 R = TypeVar("R", bound=Result)
 
 MAX_RESAMPLES = 5 * 10**8
+_MORE_THAN_ANY_MEMORY = 2**40
 
 # A simulation counts undefined replicates, so it turns off the warning about them.
 warn_undefined = ContextVar("warn_undefined", default=True)
 
 _STATUSES = tuple(Status)
+# Filling a copy of these is quicker than growing a dict.
+_BLANK_FIELDS = {name: dict.fromkeys(a + b) for name, (a, b) in _core.FIELDS.items()}
 
 
 def arrange(columns: Sequence[Column], axis: int, fewest_rows: int) -> Shape:
@@ -91,10 +95,10 @@ def broadcast(columns: Sequence[Column], axes: int | None) -> Shape:
     """Return the shape that the columns' first `axes` broadcast to."""
     try:
         return np.broadcast_shapes(*(column.values.shape[:axes] for column in columns))
-    except ValueError as error:
+    except (ValueError, RuntimeError) as error:
         shapes = " and ".join(f"{column.name} {column.values.shape}" for column in columns)
         raise InputError(
-            f"the datasets of {shapes} do not broadcast; match their shapes"
+            f"the datasets of {shapes} do not broadcast; match them, on at most 32 axes"
         ) from error
 
 
@@ -113,6 +117,8 @@ def lines(values: Array, shape: Shape) -> "_core.Lines":
 def plan(shape: Shape, n_resamples: Any, rng: Any, workers: Any) -> "_core.Plan":
     """Check the options that every measure has."""
     datasets, key = math.prod(shape) if shape else None, 0
+    if datasets and datasets > _MORE_THAN_ANY_MEMORY:
+        raise MemoryError(f"the results of {datasets} datasets do not fit; pass fewer at a time")
     if workers is not None:
         workers = min(integer(workers, "workers", 1), _core.MAX_ROWS)
     if n_resamples := integer(n_resamples, "n_resamples", 0):
@@ -135,10 +141,11 @@ def result(
         reals, counts = reals[index * len(real_names) :], counts[index * len(count_names) :]
     if shape:
         reals, counts = (sheet.reshape(len(sheet), *shape) for sheet in (reals, counts))
-    made = object.__new__(kind)
-    fields = made.__dict__
+    fields: dict[str, Any] = _BLANK_FIELDS[kind._measure].copy()
     fields.update(zip(real_names, reals))  # noqa: B905
     fields.update(zip(count_names, counts))  # noqa: B905
+    made = object.__new__(kind)
+    object.__setattr__(made, "__dict__", fields)
     if not shape:
         fields["status"] = _STATUSES[fields["status"]]
     if labels is not None:

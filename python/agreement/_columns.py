@@ -8,15 +8,13 @@ import numbers
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agreement import _core
+from agreement._arrays import Array, objects, recode, unbroadcast
 from agreement._errors import InputError
-
-Array: TypeAlias = NDArray[Any]
 
 _NATIVE = frozenset(map(np.dtype, "dfbBhHiIlLqQ"))
 _FRAME_LIBRARIES = frozenset({"pandas", "polars", "pyarrow", "narwhals"})
@@ -67,6 +65,13 @@ def read(data: Any, name: str) -> Column:
     return _from_array(array, None, name)
 
 
+def as_numbers(column: Column) -> Column:
+    """Return a categorical of numbers as those numbers, and any other column as it is."""
+    if column.labels is None or not all(map(is_number, column.labels)):
+        return column
+    return read(column.decoded(), column.name)
+
+
 def is_from_frame_library(data: Any) -> bool:
     """Tell a pandas, polars or pyarrow object without importing anything."""
     return any(kind.__module__.partition(".")[0] in _FRAME_LIBRARIES for kind in type(data).__mro__)
@@ -80,55 +85,22 @@ def is_number(value: Any) -> bool:
     )
 
 
-def objects(items: Sequence[Any]) -> Array:
-    """Make a 1-D array of objects, even of tuples."""
-    return np.fromiter(items, object, len(items))
-
-
-def unbroadcast(values: Array, axes: int | None = None) -> Array:
-    """Drop the repeats of a broadcast view, along all axes or the first few."""
-    return values[*(slice(None if step else 1) for step in values.strides[:axes]), ...]
-
-
-def factorize(values: Array, workers: int | None = 1) -> tuple[Array, Array]:
-    """Return each number's code, NaN where it is NaN, and the distinct numbers in order."""
-    flat = unbroadcast(values)
-    if flat.size > _core.MAX_ROWS:
-        raise InputError(f"a batch has {flat.size} labels; pass at most {_core.MAX_ROWS} a call")
-    codes: Array
-    try:
-        codes, distinct = _core.factorize(flat.ravel(), workers)
-        codes = codes.reshape(flat.shape)
-    except _core.MissingValue:
-        flat = flat.copy()
-        present = ~np.isnan(flat)
-        codes = np.full(flat.shape, np.nan)
-        codes[present], distinct = _core.factorize(flat[present], workers)
-    return np.broadcast_to(codes, values.shape), distinct
-
-
-def recode(codes: Array, new_codes: Sequence[float]) -> Array:
-    """Replace each code by its new one. NaN stays."""
-    table, flat = np.array(new_codes), unbroadcast(codes)
-    if flat.dtype.kind == "f":
-        table, flat = np.append(table, np.nan), np.nan_to_num(flat, nan=len(table)).astype(np.intp)
-    return np.broadcast_to(table.take(flat), codes.shape)
-
-
 def _labelled(name: str, codes: Array, missing: Any, labels: list[Any], *, ordered: bool) -> Column:
-    """Make a column of codes, in which some labels may stand for a missing value."""
+    """Make a column of codes, whose labels may repeat or stand for a missing value."""
     column = Column(name, np.where(missing, np.nan, codes) if np.any(missing) else codes)
-    present = [not _is_missing(label) for label in labels]
-    if not all(present):
-        column.values = recode(
-            column.values, np.where(present, np.cumsum(present) - 1, np.nan).tolist()
-        )
-    column.labels = [label for label, keep in zip(labels, present, strict=True) if keep]
+    column.labels = list(dict.fromkeys(label for label in labels if not _is_missing(label)))
+    if len(column.labels) < len(labels):
+        code_of = {label: code for code, label in enumerate(column.labels)}
+        column.values = recode(column.values, [code_of.get(label, np.nan) for label in labels])
     column.ordered = ordered
     return column
 
 
 def _is_missing(label: Any) -> bool:
+    if isinstance(label, str):
+        return False
+    if isinstance(label, tuple):
+        return any(map(_is_missing, label))
     if label is None or label is getattr(sys.modules.get("pandas"), "NA", None):
         return True
     return bool(label != label)
@@ -150,35 +122,41 @@ def _convert(array: Array, missing: Array | None, name: str) -> Column:
     kind = array.dtype.kind
     if kind == "c":
         raise InputError(f"{name} is complex, which has no order; pass real numbers")
+    if kind in "biuf":
+        return _from_numbers(array.view(np.uint8) if kind == "b" else array, missing, name)
+    if kind in "mM":
+        return _ranked(array, missing, name)
     if kind in "SU" and array.itemsize and array.size <= _core.MAX_ROWS:
         flat = array.ravel()
         codes, firsts = _core.factorize_text(flat.view(np.uint8), flat.itemsize)
-        codes = codes.reshape(array.shape)
-        return _labelled(name, codes, missing, flat[firsts].tolist(), ordered=False)
-    if kind not in "biufmM":
-        items = array.astype(object) if kind == "V" or missing is not None else array
-        if missing is not None:
-            items[missing] = None
-        return _from_objects(items.ravel().tolist(), name)
-    array = np.require(
-        array.view(np.uint8) if kind == "b" else array,
-        array.dtype.newbyteorder("=") if kind != "b" else None,
-        "A",
-    )
-    if kind in "biuf":
-        if missing is None and array.dtype in _NATIVE:
-            return Column(name, array)
-        floats = array.astype(np.float64)
-        if missing is not None:
-            floats[missing] = np.nan
-        rounded = (
-            abs(floats) >= _EXACT_IN_FLOAT if kind != "f" else (floats < array) | (floats > array)
-        )
-        if not rounded.any():
-            return Column(name, floats)
-    labels, codes = np.unique(array.ravel(), return_inverse=True)
-    items = labels.tolist() if kind in "iu" else list(labels)
-    return _labelled(name, codes.reshape(array.shape), missing, items, ordered=kind in "iuf")
+        labels = flat[firsts].tolist()
+        return _labelled(name, codes.reshape(array.shape), missing, labels, ordered=False)
+    items = array.astype(object)
+    if missing is not None:
+        items[missing] = None
+    return _from_objects(items.ravel().tolist(), name)
+
+
+def _from_numbers(array: Array, missing: Array | None, name: str) -> Column:
+    array = np.require(array, array.dtype.newbyteorder("="), ["ALIGNED"])
+    if missing is None and array.dtype in _NATIVE:
+        return Column(name, array)
+    floats = array.astype(np.float64)
+    if missing is not None:
+        floats[missing] = np.nan
+    if array.dtype.kind == "f":
+        rounded = (floats < array) | (floats > array)
+    else:
+        rounded = abs(floats) >= _EXACT_IN_FLOAT
+    return _ranked(array, missing, name) if rounded.any() else Column(name, floats)
+
+
+def _ranked(array: Array, missing: Array | None, name: str) -> Column:
+    """Code times, and numbers that a float cannot hold."""
+    distinct, codes = np.unique(array.ravel(), return_inverse=True)
+    are_times = array.dtype.kind in "mM"
+    labels = list(distinct) if are_times else distinct.tolist()
+    return _labelled(name, codes.reshape(array.shape), missing, labels, ordered=not are_times)
 
 
 def _from_objects(items: Sequence[Any], name: str) -> Column:
@@ -221,8 +199,8 @@ def sort_labels(column: Column) -> None:
 
 
 def _from_sequence(items: Sequence[Any], name: str) -> Column:
-    kinds = set(map(type, items))
-    if all(issubclass(kind, _MACHINE_NUMBERS) and kind is not np.timedelta64 for kind in kinds):
+    kinds: set[type] = set(map(type, items))
+    if np.timedelta64 not in kinds and all(issubclass(kind, _MACHINE_NUMBERS) for kind in kinds):
         array = np.asarray(items)
         # Among floats, NumPy rounds large integers.
         if array.dtype.kind != "f" or kinds == {float} or not (abs(array) >= _EXACT_IN_FLOAT).any():

@@ -51,6 +51,9 @@ class Difference(Testable):
         """Return what `Result.to_dict` does, and the default test."""
         return super().to_dict() | {"test": plain(self.test()._asdict())}
 
+    def _checked(self, method: str | None, resampling: tuple[str, ...] = ()) -> str:
+        return super()._checked(method, resampling if self._is_paired else ())
+
     def _methods(self) -> tuple[str, ...]:
         return ("t-adjusted", "t") if self._is_paired else ("t-adjusted",)
 

@@ -62,11 +62,13 @@ def choice(value: Any, name: str, allowed: Sequence[str | None]) -> Any:
 
 def integer(value: Any, name: str, least: int | None = None) -> int:
     """Return an option that must be an integer."""
-    if isinstance(value, (bool, np.bool_)) or not isinstance(value, (int, np.integer)):
-        raise TypeError(f"{name} is {value!r}; pass an integer")
+    if type(value) is not int:
+        if isinstance(value, (bool, np.timedelta64)) or not isinstance(value, (int, np.integer)):
+            raise TypeError(f"{name} is {value!r}; pass an integer")
+        value = operator.index(value)
     if least is not None and value < least:
         raise InputError(f"{name} is {value}; pass {least} or more")
-    return operator.index(value)
+    return value  # type: ignore[no-any-return]
 
 
 def real(value: Any, name: str, low: float, high: float, *, closed: bool = True) -> float:

@@ -22,6 +22,8 @@ class Unpacked(NamedTuple):
 
 def columns_of(frame: Any, name: str) -> dict[Any, Any] | None:
     """Return a data frame's columns by name, or None if it is no data frame."""
+    if (arrow := dependencies.get_pyarrow()) and isinstance(frame, arrow.RecordBatch):
+        frame = arrow.table(frame)
     try:
         wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
     except DuplicateError as error:
@@ -54,7 +56,7 @@ def unpack(column: Any, name: str) -> Unpacked:
             if series.implementation.is_polars()
             else _arrow_codes(native, name)
         )
-    if dtype in (nw.Float32, nw.Float64):
+    if dtype in (nw.Float32, nw.Float64) or (dtype in (nw.Datetime, nw.Duration) and not is_pandas):
         return Unpacked(series.to_numpy())
     if dtype == nw.Boolean or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)):
         if not series.null_count():
@@ -100,12 +102,22 @@ def _polars_codes(series: Any) -> Unpacked:
 
 def _arrow_codes(chunks: Any, name: str) -> Unpacked:
     encoded = chunks.dictionary_encode()
-    whole = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
-    labels = whole.dictionary.to_pylist()
-    if whole.type.ordered and encoded.num_chunks > 1:
-        # Merging appends the labels that a later chunk adds, which need not be their order.
-        orders = [chunk.dictionary.to_pylist() for chunk in encoded.chunks]
-        if labels not in orders or any(own != [x for x in labels if x in own] for own in orders):
+    ordered, dictionary = encoded.type.ordered, None
+    orders: list[list[Any]] = []
+    codes, offset = [np.empty(0, np.int32)], 0
+    for chunk in encoded.chunks:
+        if dictionary is None or not chunk.dictionary.equals(dictionary):
+            dictionary, offset = chunk.dictionary, sum(map(len, orders))
+            orders.append(dictionary.to_pylist())
+        codes.append(chunk.indices.fill_null(0).to_numpy().astype(np.int32) + offset)
+    values, labels = np.concatenate(codes), [label for order in orders for label in order]
+    if ordered and len(orders) > 1:
+        whole = max(orders, key=len)
+        if any(order != [label for label in whole if label in order] for order in orders):
             raise InputError(f"{name} has chunks whose ordered labels differ; give all the same")
-    missing = whole.indices.is_null().to_numpy(zero_copy_only=False) if whole.null_count else None
-    return Unpacked(whole.indices.fill_null(0).to_numpy(), missing, labels, whole.type.ordered)
+        values, labels = (
+            np.take([whole.index(label) for label in labels], values, mode="clip"),
+            whole,
+        )
+    missing = encoded.is_null().to_numpy() if encoded.null_count else None
+    return Unpacked(values, missing, labels, ordered)

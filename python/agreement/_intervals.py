@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from agreement._columns import Array, factorize
+from agreement._arrays import Array, factorize
 
 # A Python scalar for one dataset, an array for a batch.
 Values: TypeAlias = Any

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from agreement import _batch, _core, _intervals, _roles
-from agreement._columns import Column, read, unbroadcast
+from agreement._arrays import unbroadcast
+from agreement._columns import Column, read
 from agreement._errors import InputError
 from agreement._intervals import Limits, Values
 from agreement._results import Result, unwrapped
@@ -218,7 +219,7 @@ def _kappa(
 ) -> KappaResult:
     labels, clusters = None, None
     if cluster is not None:
-        labels = _roles.code_clusters(cluster, plan[3])
+        labels = _roles.code_clusters(cluster, workers=plan[-1])
         clusters = _batch.lines(cluster.values, shape), len(labels)
     try:
         returned = _core.findings(

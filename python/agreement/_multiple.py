@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agreement._columns import Array
+from agreement._arrays import Array
 from agreement._difference import Difference
 from agreement._intervals import Values
 from agreement._results import HypothesisTest, unwrapped
@@ -16,18 +16,18 @@ _RANK_TOLERANCE = 1e-12
 
 def adjusted(pvalues: Sequence[Values], method: str | None) -> Array:
     """Adjust a family of p-values, each of which may be a batch."""
-    family = np.array(pvalues)
+    family: Array = np.array(pvalues)
     if method == "bonferroni":
         family *= len(family)
     elif method == "holm":
         order = np.argsort(family.T)
         steps = np.take_along_axis(family.T, order, -1) * np.arange(len(family), 0, -1)
         np.put_along_axis(family.T, order, np.maximum.accumulate(steps, axis=-1), -1)
-    return np.minimum(family, 1)
+    return family.clip(max=1)
 
 
 def hotelling(differences: Sequence[Difference], indicators: int, df: Values) -> HypothesisTest:
-    """Test that all indicators are equal, given their differences in the order of `combinations`."""
+    """Test that all indicators are equal, given their differences in `combinations` order."""
     from scipy.special import fdtrc
 
     if not differences:

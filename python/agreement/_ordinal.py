@@ -84,9 +84,20 @@ def pk(
     array([1.  , 0.75])
     """
     return on_columns(
-        PKResult, {"indicator": indicator}, (direction,), outcome, None,
-        cluster, levels, nan_policy, n_resamples, rng, pseudovalues, axis, workers,
-    )[0][0]  # fmt: skip
+        PKResult,
+        {"indicator": indicator},
+        (direction,),
+        outcome,
+        ties=None,
+        cluster=cluster,
+        levels=levels,
+        nan_policy=nan_policy,
+        n_resamples=n_resamples,
+        rng=rng,
+        pseudovalues=pseudovalues,
+        axis=axis,
+        workers=workers,
+    )[0][0]
 
 
 def bsa(
@@ -141,9 +152,20 @@ def bsa(
     0.75
     """
     return on_columns(
-        BSAResult, {"indicator": indicator}, (direction,), outcome, choice(ties, "ties", TIES),
-        cluster, levels, nan_policy, n_resamples, rng, pseudovalues, axis, workers,
-    )[0][0]  # fmt: skip
+        BSAResult,
+        {"indicator": indicator},
+        (direction,),
+        outcome,
+        ties=choice(ties, "ties", TIES),
+        cluster=cluster,
+        levels=levels,
+        nan_policy=nan_policy,
+        n_resamples=n_resamples,
+        rng=rng,
+        pseudovalues=pseudovalues,
+        axis=axis,
+        workers=workers,
+    )[0][0]
 
 
 def pk_table(

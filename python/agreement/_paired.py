@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from agreement._columns import Array, is_from_frame_library
+from agreement._arrays import Array
+from agreement._columns import is_from_frame_library
 from agreement._difference import Difference, difference
 from agreement._errors import InputError, choice, shown
 from agreement._intervals import Values
@@ -274,9 +275,20 @@ def compare_paired(
         raise InputError(f"direction names {shown(strays)}; use the names {shown(list(columns))}")
     directions = [direction.get(name, "increasing") for name in columns]
     results, extras = on_columns(
-        kind, {f"indicators[{name!r}]": column for name, column in columns.items()}, directions,
-        outcome, ties, cluster, levels, nan_policy, n_resamples, rng, pseudovalues, axis, workers,
-    )  # fmt: skip
+        kind,
+        {f"indicators[{name!r}]": column for name, column in columns.items()},
+        directions,
+        outcome,
+        ties=ties,
+        cluster=cluster,
+        levels=levels,
+        nan_policy=nan_policy,
+        n_resamples=n_resamples,
+        rng=rng,
+        pseudovalues=pseudovalues,
+        axis=axis,
+        workers=workers,
+    )
 
     count, shape = len(results), np.shape(results[0].status)
     pairs = extras.get("pairs", np.empty(0)).reshape(count * (count - 1) // 2, 3, *shape)

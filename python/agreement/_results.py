@@ -56,7 +56,8 @@ class Interval(NamedTuple):
 class HypothesisTest(NamedTuple):
     """A test's statistic, degrees of freedom and p-value: floats, or arrays for a batch.
 
-    The statistic is NaN where the conservative rule gives the p-value. An F test has a pair of `df`.
+    The statistic is NaN where the conservative rule gives the p-value.
+    An F test has a pair of `df`.
 
     Examples
     --------
@@ -77,11 +78,11 @@ def unwrapped(values: Values) -> Values:
 
 def plain(value: Any) -> Any:
     """Return what strict JSON can hold, with None for what is not finite."""
-    if isinstance(value, (np.ndarray, np.generic)):
-        value = (value.astype(str) if value.dtype.kind in "mM" else value).tolist()
+    if isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind not in "mM":
+        value = value.tolist()
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
+    if isinstance(value, (list, tuple, np.ndarray)):
         return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
@@ -175,7 +176,7 @@ class Result:
         Returns
         -------
         Interval
-            NaN where there is no standard error.
+            NaN where there is no standard error, which only ``"percentile"`` can do without.
 
         Examples
         --------
@@ -255,7 +256,8 @@ class Result:
             and self.bootstrap_distribution is None
         ):
             raise InputError(
-                f"method is {method!r}, which needs resamples; pass n_resamples= to the measure or to compare_paired"
+                f"method is {method!r}, which needs resamples; "
+                "pass n_resamples= to the measure or to compare_paired"
             )
         return method
 

@@ -7,24 +7,26 @@ from typing import Any
 import numpy as np
 
 from agreement import _core
+from agreement._arrays import Array, factorize, objects, recode, unbroadcast
 from agreement._columns import (
-    Array,
     Column,
-    factorize,
+    as_numbers,
     is_from_frame_library,
     is_number,
-    objects,
     read,
-    recode,
     sort_labels,
-    unbroadcast,
 )
 from agreement._errors import InputError, shown
 
 
+def _odd_first(labels: Sequence[Any]) -> str:
+    """Show labels so that one stray text among many numbers is seen."""
+    return shown(sorted(labels, key=is_number))
+
+
 def _unordered_error(column: Column, remedy: str) -> InputError:
     """Refuse labels whose order is unknown."""
-    labels = shown(column.labels or [])
+    labels = _odd_first(column.labels or [])
     return InputError(f"{column.name} has labels without a declared order ({labels}); {remedy}")
 
 
@@ -52,6 +54,11 @@ def declare_levels(outcome: Column, levels: Any, workers: int | None) -> Sequenc
             raise _unordered_error(outcome, "pass levels=[lowest, ..., highest], or numbers")
         return range(len(outcome.labels or ())) if outcome.declared else ()
     given = read(objects(levels) if isinstance(levels, (list, tuple)) else levels, "levels")
+    is_float32 = outcome.labels is None and outcome.values.dtype == np.float32
+    if is_float32 and given.labels is None and given.values.dtype == np.float64:
+        # Written as 0.1, a level means the float32 nearest to that.
+        with np.errstate(all="ignore"):
+            given.values = given.values.astype(np.float32)
     order: list[Any] = given.decoded().tolist() if given.values.ndim == 1 else []
     if not order or np.isnan(given.values).any() or len(set(order)) < len(order):
         raise InputError(f"levels is {levels!r}; list each level once, from lowest to highest")
@@ -95,24 +102,20 @@ def code_clusters(cluster: Column, workers: int | None) -> Array:
 
 
 def whole_numbers(column: Column, most: int, remedy: str) -> Array:
-    """Return the values as integers, which must lie between 0 and `most`."""
+    """Return the values, which must be whole numbers from 0 to `most`."""
+    column = as_numbers(column)
     if column.labels is not None:
         odd = [x for x in column.labels if not (is_number(x) and 0 <= x <= most and x == int(x))]
         raise InputError(f"{column.name} holds {shown(odd or column.labels)}; {remedy}")
     values = unbroadcast(column.values)
     is_float = values.dtype.kind == "f"
-    if is_float:
-        values = values.astype(np.float64)
     in_range = not values.size or (values.min().item() >= 0 and values.max().item() <= most)
     if not in_range or (is_float and (values != np.floor(values)).any()):
-        odd = (x for x in map(np.generic.item, values.flat) if not (0 <= x <= most and x == int(x)))
-        value = next(odd, None)
-        raise InputError(
-            f"{column.name} holds {value if value == value else 'a missing value'}; {remedy}"
-        )
-    return (
-        np.broadcast_to(values.astype(np.int64), column.values.shape) if is_float else column.values
-    )
+        is_odd = (values < 0) | (values > np.uint64(most)) | (values != np.floor(values))
+        found = values[is_odd][:1].tolist()
+        named = "a missing value" if np.isnan(found).any() else shown(found)
+        raise InputError(f"{column.name} holds {named}; {remedy}")
+    return column.values
 
 
 def counts(column: Column, most: int) -> Array:
@@ -141,18 +144,23 @@ def table(data: Any) -> tuple[Array, list[list[Any] | None]]:
     labels: list[list[Any] | None] = [None, None]
     for axis, index in enumerate(column.axes):
         if index is not None:
-            order, labels[axis] = _ascending(index)
-            values = values.take(order, axis)
+            places, labels[axis] = _places(index)
+            spread = np.zeros((len(labels[axis] or ()), values.shape[1 - axis]), np.int64)
+            spread[places] = values.swapaxes(0, axis)
+            values = spread.swapaxes(0, axis)
     return values, labels
 
 
-def _ascending(index: Any) -> tuple[Array, list[Any]]:
+def _places(index: Any) -> tuple[Array, list[Any]]:
+    """Return where a table's lines belong among its labels, which include unused categories."""
     axis = read(index, "counts")
-    order = np.argsort(axis.values) if axis.declared else np.arange(len(axis.values))
-    ranks, labels = axis.values[order], axis.decoded()[order].tolist()
+    labels = axis.decoded().tolist()
+    if not axis.declared:
+        axis = as_numbers(axis)
+    ranks = np.sort(axis.values) if axis.declared else axis.values
     if not (axis.ordered and (ranks[:-1] < ranks[1:]).all() and (ranks == ranks).all()):
         raise InputError(
-            f"counts has the labels {shown(labels)}, which are not ascending numbers or ordered "
-            "categories; tabulate ordered categoricals, or order the table and pass an array"
+            f"counts has the labels {_odd_first(labels)}, which are not ascending numbers or "
+            "ordered categories; tabulate ordered categoricals, or order it and pass an array"
         )
-    return order, labels
+    return (axis.values, axis.labels or []) if axis.declared else (np.arange(len(labels)), labels)

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from agreement._arrays import Array
 from agreement._batch import warn_undefined
-from agreement._columns import Array
 from agreement._errors import InputError, generator, integer, real
 from agreement._results import Result, Status, plain
 
@@ -68,7 +68,7 @@ class Simulation:
     def __str__(self) -> str:
         counts = f"{self.n_undefined} undefined, {self.n_degenerate} degenerate"
         lines = [
-            f"{name:<15}{getattr(self, name):8.4f} +/- {error:.4f}"
+            f"{name:<15}{getattr(self, name):9.5f} +/- {error:.5f}"
             for name, error in self.mcse.items()
         ]
         return "\n".join([f"{self.n_replicates} replicates ({counts})", *lines])
@@ -78,20 +78,23 @@ _MEANS = ("bias", "mean_se", "coverage", "mean_width", "rejection_rate")
 
 
 class _Sums(NamedTuple):
-    """The sums of the quantities behind `_MEANS`, and of their squares about their means."""
+    """For each quantity behind `_MEANS`: its count, its sum, and its squares about its mean."""
 
-    defined: int
     degenerate: int
+    counts: Array
     totals: Array
     squares: Array
 
+    @property
+    def means(self) -> Any:
+        return self.totals / self.counts.clip(1)
+
     def merged(self, other: "_Sums") -> "_Sums":
-        defined, squares = self.defined + other.defined, self.squares + other.squares
-        if self.defined and other.defined:
-            gap = self.totals / self.defined - other.totals / other.defined
-            squares += gap**2 * (self.defined * other.defined / defined)
+        counts = self.counts + other.counts
+        between = (self.means - other.means) ** 2 * self.counts * other.counts / counts.clip(1)
+        squares = self.squares + other.squares + between
         return _Sums(
-            defined, self.degenerate + other.degenerate, self.totals + other.totals, squares
+            self.degenerate + other.degenerate, counts, self.totals + other.totals, squares
         )
 
 
@@ -152,6 +155,8 @@ def simulate(
 
     if not callable(trial):
         raise TypeError(f"trial is {trial!r}; pass a function of a generator and a size")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor is {executor!r}; pass a concurrent.futures.Executor")
     n_replicates = integer(n_replicates, "n_replicates", 1)
     batch_size = integer(batch_size, "batch_size", 1)
     max_pending = integer(max_pending, "max_pending", 1)
@@ -165,7 +170,7 @@ def simulate(
         min(batch_size, n_replicates - done) for done in range(0, n_replicates, batch_size)
     )
 
-    sums = _Sums(0, 0, np.zeros(len(_MEANS)), np.zeros(len(_MEANS)))
+    sums = _Sums(0, *np.zeros((3, len(_MEANS))))
     hidden = None if progress is None else not progress
     bar = tqdm(
         total=n_replicates,
@@ -231,22 +236,19 @@ def _run_batch(
     low, high = result.confidence_interval(confidence_level, method)
     covers, rejects = (low <= truth) & (truth <= high), (null < low) | (high < null)
     values = np.stack([result.estimate - truth, result.se, covers, high - low, rejects])
-    values = values.compress(np.isfinite(result.estimate + low + high), axis=1)
-    defined, totals = values.shape[1], values.sum(axis=1)
-    squares = np.square(values - totals[:, None] / max(defined, 1)).sum(axis=1)
-    return _Sums(
-        defined, int(np.count_nonzero(result.status == Status.DEGENERATE)), totals, squares
-    )
+    # A percentile interval can exist where the standard error does not.
+    counted = np.isfinite(result.estimate + low + high) & np.isfinite(values)
+    counts, totals = counted.sum(axis=1), values.sum(axis=1, where=counted)
+    squares = np.square(values - (totals / counts.clip(1))[:, None]).sum(axis=1, where=counted)
+    return _Sums(int(np.count_nonzero(result.status == Status.DEGENERATE)), counts, totals, squares)
 
 
 def _summary(sums: _Sums, n_replicates: int, *, has_null: bool) -> Simulation:
     with np.errstate(all="ignore"):
-        means, deviations = (
-            sums.totals / sums.defined,
-            np.sqrt(sums.squares / max(sums.defined - 1, 0)),
-        )
-        errors = deviations / math.sqrt(sums.defined)
-        spread_error = float(deviations[0] / np.sqrt(2 * (sums.defined - 1)))
+        means = sums.totals / sums.counts
+        deviations = np.sqrt(sums.squares / (sums.counts - 1).clip(0))
+        errors = deviations / np.sqrt(sums.counts)
+        spread_error = float(deviations[0] / np.sqrt(2 * (sums.counts[0] - 1)))
     figures: dict[str, Any] = dict(zip(_MEANS, means.tolist(), strict=True))
     mcse = {"bias": math.nan, "empirical_se": spread_error} | dict(
         zip(_MEANS, errors.tolist(), strict=True)
@@ -256,7 +258,7 @@ def _summary(sums: _Sums, n_replicates: int, *, has_null: bool) -> Simulation:
         del mcse["rejection_rate"]
     return Simulation(
         n_replicates=n_replicates,
-        n_undefined=n_replicates - sums.defined,
+        n_undefined=n_replicates - int(sums.counts[0]),
         n_degenerate=sums.degenerate,
         empirical_se=float(deviations[0]),
         mcse=mcse,

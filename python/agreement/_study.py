@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from agreement import _batch, _core, _roles
-from agreement._columns import read
+from agreement._columns import Column, read
 from agreement._errors import choice, integer, shown
 from agreement._ordinal_results import OrdinalResult
 
@@ -21,6 +21,7 @@ def on_columns(
     indicators: Mapping[str, Any],
     directions: Sequence[str],
     outcome: Any,
+    *,
     ties: str | None,
     cluster: Any,
     levels: Any,
@@ -35,7 +36,8 @@ def on_columns(
     omit = choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
     if not isinstance(pseudovalues, (bool, np.bool_)):
         raise TypeError(f"pseudovalues is {pseudovalues!r}; pass True or False")
-    columns, decreasing = [], []
+    columns: list[Column] = []
+    decreasing = []
     for name, indicator in indicators.items():
         decreasing.append(choice(directions[len(columns)], "direction", DIRECTIONS) == "decreasing")
         columns.append(_roles.indicator(indicator, name))
@@ -44,8 +46,9 @@ def on_columns(
         columns.append(cluster := read(cluster, "cluster"))
     shape = _batch.arrange(columns, integer(axis, "axis"), 2)
     plan = _batch.plan(shape, n_resamples, rng, workers)
-    declared = _roles.declare_levels(outcome, levels, plan[3])
-    labels = None if cluster is None else _roles.code_clusters(cluster, plan[3])
+    workers = plan[-1]
+    declared = _roles.declare_levels(outcome, levels, workers)
+    labels = None if cluster is None else _roles.code_clusters(cluster, workers)
     lines = []
     for column in columns:
         lines.append(_batch.lines(column.values, shape))
@@ -124,22 +127,29 @@ def _report(
         return shown([level if labels is None else labels[int(level)] for level in levels])
 
     why_undefined = f"{name} has fewer than two levels; it needs complete rows at two or more"
+    if not np.any(made.n):
+        why_undefined = "there are no complete rows; it needs some at two levels or more"
     unit = "row" if made.n_clusters is None else "cluster"
     why_no_se = f"there is only one {unit}; it needs more"
     if "thin_level" in extras and np.any(made._units > 1):
         dataset, level = extras["thin_level"]
-        where = f" in dataset {dataset}" if np.ndim(made.status) else ""
+        place = tuple(map(int, np.unravel_index(dataset, np.shape(made.status) or 1)))
+        where = f" in dataset {place}" if np.ndim(made.status) else ""
         why_no_se = (
             f"level {named(level.tolist())} of {name} is held by one {unit} only{where}; "
             "merge it with a neighbouring level, or collect more data"
         )
     if made._measure == "bsa":
         met = extras.get("levels", np.empty(0))
-        if max(len(met), len(declared)) > 1:
+        if len(met) and max(len(met), len(declared)) > 1:
             empty = sorted(set(declared).difference(met.tolist())) if declared else []
             which = f"level {named(empty)}" if empty else "a level that other datasets have"
             why_undefined = f"{name} has no rows at {which}; drop or merge it, or use pk"
-        if name == "outcome" and not declared and np.any(made.n_levels > np.maximum(made.n / 2, 3)):
-            swap = ". Most outcomes differ: if indicator and outcome are swapped, swap them back"
+        if (
+            name == "outcome"
+            and not declared
+            and np.any(made.n_levels > np.clip(made.n / 2, 3, 10))
+        ):
+            swap = ". There are many levels: if indicator and outcome are swapped, swap them back"
             why_undefined, why_no_se = why_undefined + swap, why_no_se + swap
     _batch.report(made, why_undefined, why_no_se, stacklevel=4)

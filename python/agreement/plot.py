@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from agreement import _batch, _roles
-from agreement._columns import factorize, read
+from agreement._arrays import factorize
+from agreement._columns import read
 from agreement._errors import InputError, choice
 from agreement._ordinal import NanPolicy
 from agreement._paired import Comparison
@@ -45,7 +46,8 @@ def forest(results: Comparison | Mapping[Any, Result], *, ax: Axes | None = None
     Examples
     --------
     >>> from agreement import plot
-    >>> readers = {"A, B": ag.free_response_kappa(6, 31, 35), "A, C": ag.free_response_kappa(9, 8, 32)}
+    >>> counts = {"A and B": (6, 31, 35), "A and C": (9, 8, 32)}
+    >>> readers = {pair: ag.free_response_kappa(*own) for pair, own in counts.items()}
     >>> plot.forest(readers).get_xlabel()
     'Free-response kappa (95% CI)'
     """
@@ -127,7 +129,10 @@ def levels(
     if _batch.arrange([x, y], -1, 2):
         raise InputError("indicator and outcome form a batch; pass the 1-D columns of one dataset")
     declared = _roles.declare_levels(y, levels, 1)
-    values = x.values if x.declared or x.labels is None else x.decoded().astype(float)
+    try:
+        values = x.values if x.declared or x.labels is None else x.decoded().astype(float)
+    except OverflowError as error:
+        raise InputError("indicator holds a number too large to draw; rescale it") from error
     complete = ~(np.isnan(values) | np.isnan(y.values))
     if not (omit or complete.all()):
         raise _roles.missing_error([x, y], "pass nan_policy='omit' to drop such rows")

@@ -16,7 +16,7 @@ use crate::memory::{cleared, refill};
 use crate::order::{TIED, tag};
 use crate::output::{Fields, Summary};
 use crate::simd::{Arithmetic, Stored, vectorized};
-use crate::threads::Team;
+use crate::threads::{BLOCK, Team};
 
 #[derive(Default)]
 pub struct Bsa {
@@ -227,10 +227,14 @@ impl Measure for Bsa {
         sample: &Sample,
         counts: impl Fn(usize) -> f64x8<S>,
         scratch: &mut Vec<Stored>,
+        team: Team,
     ) -> Result<f64x8<S>> {
         let weights = cleared(scratch, sample.sizes.len())?;
         for (at, &entry) in sample.entries.iter().enumerate() {
             weights[tag(entry)].add(counts(at));
+        }
+        if sample.entries.len() > BLOCK {
+            team.check()?;
         }
         // An empty level gives 0·∞, which makes the resample NaN.
         for weight in &mut *weights {

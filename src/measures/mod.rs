@@ -119,5 +119,6 @@ pub trait Measure: Default + Send + Sync {
         sample: &Sample,
         counts: impl Fn(usize) -> f64x8<S>,
         scratch: &mut Vec<Stored>,
+        team: Team,
     ) -> Result<f64x8<S>>;
 }

@@ -17,7 +17,7 @@ use crate::memory::{cleared, reserve};
 use crate::order::{TIED, tag, tie_groups};
 use crate::output::{Fields, Summary};
 use crate::simd::{Stored, vectorized};
-use crate::threads::Team;
+use crate::threads::{BLOCK, Team};
 
 #[derive(Default)]
 pub struct Pk {
@@ -272,13 +272,17 @@ impl Measure for Pk {
         sample: &Sample,
         counts: impl Fn(usize) -> f64x8<S>,
         scratch: &mut Vec<Stored>,
+        team: Team,
     ) -> Result<f64x8<S>> {
         // A binary tree of the rows so far. The lanes are taken by the resamples.
         let leaves = sample.sizes.len().next_power_of_two();
-        let tree = cleared(scratch, 2 * leaves)?;
+        let tree = cleared(scratch, leaves + sample.sizes.len() + 1)?;
         let zero = f64x8::splat(simd, 0.0);
         let mut net = zero;
         for group in tie_groups(sample.entries) {
+            if group.start / BLOCK != group.end / BLOCK {
+                team.check()?;
+            }
             for at in group.clone() {
                 let (leaf, mut balance) = (leaves + tag(sample.entries[at]), zero);
                 for depth in 0..leaves.ilog2() {

@@ -193,3 +193,35 @@ fn sort_by_keys(
         *slot = tags[index] | if tied { TIED } else { 0 };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Only a sample that misjudges its data badly makes a bucket this large.
+    #[test]
+    fn both_sides_of_the_limit_on_packing() {
+        for len in [MOST_PACKED, MOST_PACKED + 1] {
+            let key = |row: u32| i64::from(row).wrapping_mul(0x1E37_79B9_7F4A_7C15) >> 47;
+            let tags: Vec<u32> = (0..len as u32).collect();
+            let keys = tags.iter().map(|&row| key(row)).collect();
+            let (mut expected, mut sorted) = (tags.clone(), vec![0; len]);
+            expected.sort_by_key(|&row| key(row));
+            for at in (1..len).rev() {
+                expected[at] |= if key(expected[at]) == key(expected[at - 1]) {
+                    TIED
+                } else {
+                    0
+                };
+            }
+            Block {
+                keys,
+                tags,
+                ..Block::default()
+            }
+            .sort(&mut sorted)
+            .unwrap();
+            assert!(sorted == expected);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV = .venv
+BIN = $(VENV)/bin
+
+.PHONY: run test bench coverage figures build check-packages check-oldest
+
+run: build
+	$(BIN)/python examples/reproduce_papers.py
+
+test: build $(VENV)/.test $(VENV)/.lint
+	cargo fmt --check
+	PYO3_PYTHON=$(abspath $(BIN))/python cargo clippy --locked --all-targets --all-features -- -D warnings
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	cargo test --locked
+	AGREEMENT_SIMD=portable cargo test --locked
+	$(BIN)/pytest -q
+
+# One peer needs an older pandas than the tests should see, hence a second environment.
+bench:
+	$(MAKE) VENV=.venv-bench build .venv-bench/.bench
+	.venv-bench/bin/python benches/peers.py
+
+coverage: build
+	PYTHONPATH=tests $(BIN)/python benches/intervals.py
+
+figures: build $(VENV)/.test
+	$(BIN)/python docs/figures.py
+
+build: $(VENV)/.ready
+	VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --release --locked --quiet
+
+# Installs the wheel, the sdist and the last commit, each in a clean environment.
+check-packages: $(VENV)/.ready
+	.ci/check-packages wheel sdist git
+
+# The Python tests on the oldest dependencies that pyproject.toml allows.
+check-oldest:
+	$(MAKE) VENV=.venv-oldest build .venv-oldest/.oldest
+	.venv-oldest/bin/pytest -q
+
+$(VENV)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet "pip>=25.1" "maturin>=1.9.4,<2"
+	touch $@
+
+$(addprefix $(VENV)/.,test lint bench oldest): $(VENV)/.%: $(VENV)/.ready
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@

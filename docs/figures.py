@@ -1,0 +1,11 @@
+"""Runs the guide, and saves the plots that it makes."""
+
+import doctest
+from pathlib import Path
+
+if __name__ == "__main__":
+    docs, names = Path(__file__).parent, {}
+    for example in doctest.DocTestParser().get_examples((docs / "guide.md").read_text("utf-8")):
+        exec(example.source, names)
+    for name, file in (("forest", "guide-forest.png"), ("distribution", "guide-levels.png")):
+        names[name].figure.savefig(docs / file, dpi=110)
