@@ -5,6 +5,7 @@
 
 use std::hint::select_unpredictable;
 
+use bytemuck::Zeroable;
 use fearless_simd::{f64x8, prelude::*};
 
 use super::sweep::{self, Balance};
@@ -17,7 +18,7 @@ use crate::memory::{cleared, reserve};
 use crate::order::{TIED, tag, tie_groups};
 use crate::output::{Fields, Summary};
 use crate::simd::{Stored, vectorized};
-use crate::threads::{BLOCK, Team};
+use crate::threads::{BLOCK, Team, blocks};
 
 #[derive(Default)]
 pub struct Pk {
@@ -37,7 +38,7 @@ struct Tally {
 }
 
 /// The last group of ties to hold a level, and its rows at that level.
-#[derive(Clone, Copy, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Zeroable)]
 struct LastTies {
     group: u32,
     rows: u32,
@@ -276,7 +277,17 @@ impl Measure for Pk {
     ) -> Result<f64x8<S>> {
         // A binary tree of the rows so far. The lanes are taken by the resamples.
         let leaves = sample.sizes.len().next_power_of_two();
-        let tree = cleared(scratch, leaves + sample.sizes.len() + 1)?;
+        let nodes = leaves + sample.sizes.len() + 1;
+        scratch.clear();
+        reserve(scratch, nodes)?;
+        // For a continuous outcome, even clearing it takes long.
+        for block in blocks(nodes, BLOCK) {
+            if block.start > 0 {
+                team.check()?;
+            }
+            scratch.resize(block.end, Stored::zeroed());
+        }
+        let tree = &mut **scratch;
         let zero = f64x8::splat(simd, 0.0);
         let mut net = zero;
         for group in tie_groups(sample.entries) {
