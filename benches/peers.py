@@ -1,5 +1,6 @@
 """Times the library beside its peers, and writes the figures of docs/performance.md."""
 
+import compileall
 import os
 import platform
 from functools import partial
@@ -101,6 +102,8 @@ def run_overheads():
 
 
 def run_others():
+    # As pip does when it installs.
+    compileall.compile_dir(Path(ag.__file__).parent, quiet=1)
     runs = [[workloads.import_seconds(name) for name in ("numpy", "agreement")] for _ in range(15)]
     numpy, ours = map(min, zip(*runs, strict=True))
     overhead = workloads.simulation_overhead()

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -136,6 +138,7 @@ def wei(x, y):
 
 
 def what_readers_of_the_papers_have():
+    warnings.filterwarnings("ignore", category=FutureWarning, module="pk4adi")
     x, y = sample(100, 4)
     peer, result = partial(calculate_pk, x.tolist(), y.tolist(), False), ag.pk(x, y)
     assert_allclose([peer()[name] for name in ("PK", "SEj")], [result.estimate, result.se])
@@ -217,19 +220,17 @@ print((peak() - before) / {rows})
 
 def simulation_overhead():
     """The time that `simulate` adds, as a share of the time in `trial`, on Wei's design."""
-    from time import perf_counter
-
     inside = []
 
     def trial(rng, size):
-        start = perf_counter()
+        start = time.perf_counter()
         y = rng.integers(1, 5, (size, 240))
         result = ag.bsa(y + rng.normal(0, 0.4, y.shape), y, levels=[1, 2, 3, 4])
-        inside.append(perf_counter() - start)
+        inside.append(time.perf_counter() - start)
         return result
 
     for replicates in (1000, 300_000):
         inside.clear()
-        start = perf_counter()
+        start = time.perf_counter()
         ag.simulate(trial, replicates, truth=0.9767072, rng=1, progress=False)
-    return (perf_counter() - start) / sum(inside) - 1
+    return (time.perf_counter() - start) / sum(inside) - 1
