@@ -41,7 +41,7 @@ columns = st.one_of(
     tame, tame.map(np.array), wild, lists, scalars, numbers,
     st.recursive(scalars, lambda inner: st.lists(inner, max_size=3), max_leaves=8),
     st.one_of(tame, wild).filter(lambda v: not v.dtype.names).map(masked),
-    lists.map(lambda v: pd.Series(np.fromiter(v, object))),
+    lists.map(lambda v: pd.Series(np.fromiter(v, object), dtype=object)),
     numbers.map(pl.Series), numbers.map(pd.array), numbers.map(pd.Categorical),
     st.lists(numbers, max_size=3).map(pd.DataFrame),
 )  # fmt: skip

@@ -61,6 +61,17 @@ def test_findings_equal_their_counts(clustered):
     assert ag.free_response_kappa_findings(first, 1.0 * second, **options) == expected
 
 
+def test_column_vectors_are_not_a_batch_of_single_findings():
+    flags = np.c_[[1, 0, 1]]
+    for call in (
+        lambda: ag.free_response_kappa_findings(flags, flags),
+        lambda: ag.free_response_kappa_findings(flags, flags.ravel()),
+        lambda: ag.free_response_kappa(flags, flags, flags, cluster=flags),
+    ):
+        with pytest.raises(ag.InputError, match="column vector"):
+            call()
+
+
 def test_edges():
     for counts, expected in (((10, 0, 0), (0, 0.4715)), ((0, 0, 10), (0.8176, 1))):
         result = ag.free_response_kappa(*counts)

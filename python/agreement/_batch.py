@@ -51,6 +51,9 @@ def arrange(columns: Sequence[Column], axis: int, fewest_rows: int) -> Shape:
                 f"{column.name} has {column.values.shape[-1]} rows but {first.name} has {rows}; "
                 f"pass columns of equal length{_axis_hint(dimensions, axis)}"
             )
+    # Datasets of one row each are a column vector, taken the wrong way.
+    if dimensions > 1 and rows == 1:
+        fewest_rows = 2
     if not fewest_rows <= rows <= _core.MAX_ROWS:
         raise InputError(
             f"{first.name} has {rows} rows; pass from {fewest_rows} to {_core.MAX_ROWS}"

@@ -49,13 +49,9 @@ def unpack(column: Any, name: str) -> Unpacked:
     if is_pandas and isinstance(native.dtype, np.dtype):
         return Unpacked(native.to_numpy())
     if dtype in (nw.Categorical, nw.Enum, nw.String):
-        if is_pandas:
-            return _pandas_codes(native)
-        return (
-            _polars_codes(native)
-            if series.implementation.is_polars()
-            else _arrow_codes(native, name)
-        )
+        if series.implementation.is_pyarrow():
+            return _arrow_codes(native, name)
+        return _pandas_codes(native) if is_pandas else _polars_codes(native)
     if dtype in (nw.Float32, nw.Float64) or (dtype in (nw.Datetime, nw.Duration) and not is_pandas):
         return Unpacked(series.to_numpy())
     if dtype == nw.Boolean or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)):
@@ -115,9 +111,7 @@ def _arrow_codes(chunks: Any, name: str) -> Unpacked:
         whole = max(orders, key=len)
         if any(order != [label for label in whole if label in order] for order in orders):
             raise InputError(f"{name} has chunks whose ordered labels differ; give all the same")
-        values, labels = (
-            np.take([whole.index(label) for label in labels], values, mode="clip"),
-            whole,
-        )
+        values = np.take([whole.index(label) for label in labels], values, mode="clip")
+        labels = whole
     missing = encoded.is_null().to_numpy() if encoded.null_count else None
     return Unpacked(values, missing, labels, ordered)

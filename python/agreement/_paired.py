@@ -17,6 +17,7 @@ from agreement._intervals import Values
 from agreement._multiple import adjusted, hotelling
 from agreement._ordinal import Direction, NanPolicy, Ties
 from agreement._ordinal_results import BSAResult, OrdinalResult, PKResult
+from agreement._printing import Entry, results_table
 from agreement._results import HypothesisTest, Status, plain, same, unwrapped
 from agreement._study import TIES, on_columns
 
@@ -129,39 +130,15 @@ class Comparison:
         first = self._first
         if np.ndim(first.status):
             return "\n".join(f"{name}: {result}" for name, result in self.results.items())
-        spec = max(result._format() for result in self.results.values())
         own = [
-            (name, result, _own_pvalue(result), self.adjusted_pvalues[name])
+            Entry(name, result, _own_pvalue(result), self.adjusted_pvalues[name])
             for name, result in self.results.items()
         ]
         pairs = [
-            (f"{a} - {b}", item, item.test().pvalue, item.adjusted_pvalue)
+            Entry(f"{a} - {b}", item, item.test().pvalue, item.adjusted_pvalue)
             for (a, b), item in self.differences.items()
         ]
-        intervals: dict[str, str | None] = {"95% CI": None}
-        if first.bootstrap_distribution is not None:
-            intervals["BCa 95% CI"] = "bca"
-        p_headings = ["p", f"p ({self.adjust.capitalize()})"] if self.adjust else ["p"]
-        table: list[list[str]] = []
-        for heading, entries in (
-            (["Indicator", first._name], own),
-            (["Pair", "Difference"], pairs),
-        ):
-            if entries:
-                table += [[], [*heading, "se", *intervals, *p_headings]]
-            table += [
-                [str(name), f"{result.estimate:{spec}}", f"{result.se:{spec}}"]
-                + [result._interval_text(method, spec) for method in intervals.values()]
-                + [_p_text(pvalue) for pvalue in pvalues[: len(p_headings)]]
-                for name, result, *pvalues in entries
-            ]
-        clusters = "" if first.n_clusters is None else f" in {first.n_clusters} clusters"
-        lines = [f"{first._name} on {first.n} rows{clusters}", *_aligned(table)]
-        if pairs:
-            statistic, df, pvalue = self.overall
-            f_test = f"F({df[0]:.0f}, {df[1]:.0f}) = {statistic:.2f}, " if statistic >= 0 else ""
-            lines += ["", f"All equal: {f_test}p {_p_text(pvalue, '= ')}"]
-        return "\n".join(lines)
+        return results_table(own, pairs, self.overall, self.adjust)
 
     @property
     def _first(self) -> OrdinalResult:
@@ -188,18 +165,6 @@ class Comparison:
 def _own_pvalue(result: OrdinalResult) -> Values:
     is_strict = isinstance(result, BSAResult) and result.ties == "strict"
     return result.estimate * np.nan if is_strict else result.test().pvalue
-
-
-def _p_text(pvalue: float, equals: str = "") -> str:
-    return "< 0.001" if pvalue < 0.001 else f"{equals}{pvalue:.3f}"
-
-
-def _aligned(table: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*filter(None, table), strict=True)]
-    return [
-        "  ".join((cell.rjust if at else cell.ljust)(widths[at]) for at, cell in enumerate(row))
-        for row in table
-    ]
 
 
 def compare_paired(

@@ -17,7 +17,7 @@ use pyo3::prelude::*;
 
 use self::arrays::Argument;
 use self::results::Returned;
-use crate::column::{Encoding, MAX_ROWS};
+use crate::column::{Column, Encoding, MAX_ROWS};
 use crate::measures::{Bsa, Measure, Pk, kappa};
 use crate::order::{Codes, Sorter, code_text};
 use crate::output::{COMMON, Fields};
@@ -103,7 +103,7 @@ fn columns<'py>(
     pseudovalues: bool,
 ) -> PyResult<Returned<'py>> {
     let indicators = indicators.iter().zip(decreasing);
-    let indicators = indicators.map(|(argument, reversed)| crate::column::Column {
+    let indicators = indicators.map(|(argument, reversed)| Column {
         reversed,
         ..argument.column()
     });
