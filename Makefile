@@ -14,6 +14,7 @@ test: build $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	cargo test --locked
+	AGREEMENT_SIMD=avx2 cargo test --locked
 	AGREEMENT_SIMD=portable cargo test --locked
 	$(BIN)/pytest -q
 

@@ -7,10 +7,15 @@ use std::sync::LazyLock;
 use bytemuck::Zeroable;
 use fearless_simd::{Level, f64x8, prelude::*};
 
-/// The best this processor has, or with `AGREEMENT_SIMD=portable` what every processor has.
-pub static LEVEL: LazyLock<Level> = LazyLock::new(|| match std::env::var("AGREEMENT_SIMD") {
-    Ok(choice) if choice == "portable" => Level::baseline(),
-    _ => Level::new(),
+/// The best this processor has, unless `AGREEMENT_SIMD` asks for less.
+pub static LEVEL: LazyLock<Level> = LazyLock::new(|| {
+    let best = Level::new();
+    match std::env::var("AGREEMENT_SIMD").as_deref() {
+        Ok("portable") => Level::baseline(),
+        #[cfg(target_arch = "x86_64")]
+        Ok("avx2") => best.as_avx2().map_or(best, Level::Avx2),
+        _ => best,
+    }
 });
 
 /// Compiles an expression once for each instruction set, and runs the chosen one.

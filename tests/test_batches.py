@@ -119,9 +119,10 @@ def test_no_bit_depends_on_the_threads(workers, serial_results):
     assert list(varied_calls(workers)) == serial_results
 
 
-def test_no_bit_depends_on_the_instruction_set(serial_results):
+@pytest.mark.parametrize("instructions", ["avx2", "portable"])
+def test_no_bit_depends_on_the_instruction_set(instructions, serial_results):
     code = "from test_batches import *; pickle.dump(list(varied_calls(2)), sys.stdout.buffer)"
-    environment = os.environ | {"AGREEMENT_SIMD": "portable"}
+    environment = os.environ | {"AGREEMENT_SIMD": instructions}
     output = subprocess.check_output(
         [sys.executable, "-c", code], cwd=os.path.dirname(__file__), env=environment
     )
