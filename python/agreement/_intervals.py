@@ -23,9 +23,9 @@ def t_quantile(df: Values, tail: float) -> Values:
     from scipy.special import stdtrit
 
     if not np.ndim(df):
-        return -stdtrit(df, tail)
+        return abs(stdtrit(df, tail))
     codes, distinct = factorize(np.fmax(df, 1))
-    return (-stdtrit(distinct, tail)).take(codes)
+    return abs(stdtrit(distinct, tail)).take(codes)
 
 
 def t_pvalue(statistic: Values, df: Values, alternative: str) -> Values:

@@ -8,8 +8,8 @@ use std::hint::select_unpredictable;
 use bytemuck::Zeroable;
 use fearless_simd::{f64x8, prelude::*};
 
-use super::sweep::{self, Balance};
-use super::tree::{Node, Tree};
+use super::sweep::{self, Balance, Span};
+use super::tree::{BRANCHES, Node, Tree};
 use super::{Design, Fit, Measure, Sample};
 use crate::clusters::Clusters;
 use crate::error::Result;
@@ -53,14 +53,32 @@ struct Totals {
     same_both: i64,
 }
 
-struct Partners<'a, S: Simd> {
-    tree: Tree<'a, S>,
+impl Tally {
+    #[inline(always)]
+    fn sweep<const DEEP: bool>(&mut self, span: Span, levels: usize) -> Result<()> {
+        self.nodes.clear();
+        vectorized!(simd => {
+            let mut partners = Partners {
+                tree: Tree::<_, DEEP>::new(simd, levels, &mut self.nodes)?,
+                totals: self.totals,
+                last_ties: cleared(&mut self.last_ties, levels)?,
+                groups: 0,
+            };
+            span.sweep(simd, &mut partners, &mut self.scratch)?;
+            self.totals = partners.totals;
+            Ok(())
+        })
+    }
+}
+
+struct Partners<'a, S: Simd, const DEEP: bool> {
+    tree: Tree<'a, S, DEEP>,
     totals: Totals,
     last_ties: &'a mut [LastTies],
     groups: u32,
 }
 
-impl<S: Simd> Balance for Partners<'_, S> {
+impl<S: Simd, const DEEP: bool> Balance for Partners<'_, S, DEEP> {
     #[inline(always)]
     fn add(&mut self, level: usize, rows: i64) {
         self.tree.add(level, rows as i32);
@@ -136,20 +154,17 @@ impl Measure for Pk {
     ) -> Result<Fit> {
         let sizes = sample.sizes;
         self.tally.totals = Totals::default();
-        let others = sweep::in_spans(sample, shares, &mut self.tally, team, |tally, span| {
-            tally.nodes.clear();
-            vectorized!(simd => {
-                let mut partners = Partners {
-                    tree: Tree::new(simd, sizes.len(), &mut tally.nodes)?,
-                    totals: tally.totals,
-                    last_ties: cleared(&mut tally.last_ties, sizes.len())?,
-                    groups: 0,
-                };
-                span.sweep(simd, &mut partners, &mut tally.scratch)?;
-                tally.totals = partners.totals;
-                Ok(())
-            })
-        })?;
+        let others =
+            sweep::in_spans(
+                sample,
+                shares,
+                &mut self.tally,
+                team,
+                |tally, span| match sizes.len() {
+                    levels @ ..=BRANCHES => tally.sweep::<false>(span, levels),
+                    levels => tally.sweep::<true>(span, levels),
+                },
+            )?;
         let totals = &mut self.tally.totals;
         for other in others {
             totals.shares += other.totals.shares;
@@ -320,7 +335,7 @@ impl Measure for Pk {
 
 /// Concordant less discordant pairs among some rows. Leaves the tree empty, as it found it.
 #[inline(always)]
-fn net_concordant<S: Simd>(mut tree: Tree<S>, entries: &[u32]) -> i64 {
+fn net_concordant<S: Simd>(mut tree: Tree<S, true>, entries: &[u32]) -> i64 {
     let mut net = 0;
     for group in tie_groups(entries) {
         for &entry in &entries[group.clone()] {

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::memory::resized;
 
 const BITS: usize = 4;
-const BRANCHES: usize = 1 << BITS;
+pub const BRANCHES: usize = 1 << BITS;
 
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(64))]
@@ -28,7 +28,8 @@ static SIGNS: [Node; BRANCHES] = {
     signs
 };
 
-pub struct Tree<'a, S: Simd> {
+/// `DEEP` must be set for more than [`BRANCHES`] levels. Without it, no loop over depths is compiled.
+pub struct Tree<'a, S: Simd, const DEEP: bool> {
     root: i32x16<S>,
     /// Depths below the root.
     depths: usize,
@@ -37,7 +38,7 @@ pub struct Tree<'a, S: Simd> {
     last_level: usize,
 }
 
-impl<'a, S: Simd> Tree<'a, S> {
+impl<'a, S: Simd, const DEEP: bool> Tree<'a, S, DEEP> {
     /// An empty tree, given `nodes` that are all zero.
     #[inline(always)]
     pub fn new(simd: S, levels: usize, nodes: &'a mut Vec<Node>) -> Result<Self> {
@@ -79,7 +80,7 @@ impl<'a, S: Simd> Tree<'a, S> {
     #[inline(always)]
     fn add_through(&mut self, mut level: usize, mut change: i32x16<S>, rows: i32) {
         let (mut first, mut last) = (0, self.last_level);
-        for _ in 0..self.depths {
+        for _ in 0..self.depths * usize::from(DEEP) {
             (level, last) = (level >> BITS, last >> BITS);
             let node = &mut self.nodes[first + level].0;
             (i32x16::load_array_ref(change.simd, node) + change).store_array(node);
@@ -97,7 +98,7 @@ impl<'a, S: Simd> Tree<'a, S> {
     #[inline(always)]
     pub fn below_less_above(&self, mut level: usize) -> i32 {
         let (mut first, mut last, mut balance) = (0, self.last_level, 0i32);
-        for _ in 0..self.depths {
+        for _ in 0..self.depths * usize::from(DEEP) {
             let branch = level % BRANCHES;
             (level, last) = (level >> BITS, last >> BITS);
             balance = balance.wrapping_add(self.nodes[first + level].0[branch]);

@@ -122,6 +122,15 @@ impl Block {
             let next = u32x16::from_slice(simd, &words[start + 1..][..WIDEST]);
             let mut shared_prefixes = (these ^ next).simd_le(packing.suffix).to_bitmask();
             shared_prefixes &= (1 << (len - 1 - start).min(WIDEST)) - 1;
+            if shared_prefixes.count_ones() > 3 && start >= settled && start + WIDEST < len {
+                let (words, sorted) = (
+                    &words[start..][..=WIDEST],
+                    &mut sorted[start + 1..][..WIDEST],
+                );
+                if mark_ties(keys, words, packing, sorted) {
+                    continue;
+                }
+            }
             while shared_prefixes != 0 {
                 let at = start + 1 + shared_prefixes.trailing_zeros() as usize;
                 shared_prefixes &= shared_prefixes - 1;
@@ -149,6 +158,20 @@ fn write_ties(tags: &[u32], sorted: &mut [u32]) {
         *slot = tag | TIED;
     }
     sorted[0] = tags[0];
+}
+
+/// Marks each tie among the words after the first, without a branch. Tells whether the words are
+/// in key order; if not, a repair must follow, which also rewrites the marks.
+#[inline(always)]
+fn mark_ties(keys: &[i64], words: &[u32], packing: Packing, sorted: &mut [u32]) -> bool {
+    let (mut earlier, mut in_order) = (keys[packing.index(words[0])], true);
+    for (tag, &word) in sorted.iter_mut().zip(&words[1..]) {
+        let later = keys[packing.index(word)];
+        *tag |= u32::from(earlier == later) * TIED;
+        in_order &= earlier <= later;
+        earlier = later;
+    }
+    in_order
 }
 
 /// The words that share the prefix of the one `at`.
