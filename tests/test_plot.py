@@ -54,3 +54,17 @@ def test_levels_draws_each_level_in_its_declared_order():
         plot.levels([*X, np.nan], grade)
     with pytest.raises(ag.InputError, match="60 levels"):
         plot.levels(range(60), range(60))
+
+
+def test_a_forest_marks_no_association_only_where_all_results_share_it():
+    pk, half, strict = ag.pk(X, Y), ag.bsa(X, Y), ag.bsa(X, Y, ties="strict")
+    for results, expected in (
+        ([pk], [0.5]),
+        ([half], [0]),
+        ([ag.compare_independent(pk, pk)], [0]),
+        ([half, strict], []),
+        ([pk, half], []),
+        ([ag.free_response_kappa(1, 2, 3)], []),
+    ):
+        ax = plot.forest(dict(enumerate(results)))
+        assert [line.get_xdata()[0] for line in ax.lines[1:]] == expected

@@ -73,7 +73,7 @@ def difference(first: Result, second: Result, *, status: Values, **fields: Value
             if isinstance(v, (np.generic, np.ndarray)) and not v.ndim
         }
         fields |= {name: value.item() for name, value in scalars.items()}
-    return Difference(status=status, _span=first._bounds[1] - first._bounds[0], **fields)
+    return Difference(status=status, _span=first._width, **fields)
 
 
 def compare_independent(

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from agreement._errors import InputError
 from agreement._intervals import Values
 from agreement._results import Testable, plain, unwrapped
 
@@ -163,10 +162,6 @@ class BSAResult(OrdinalResult):
     def _methods(self) -> tuple[str, ...]:
         return "fisher-z", "fisher-z-normal", "t"
 
-    def _default_null(self) -> float:
-        if self.ties == "strict":
-            raise InputError(
-                "null is None, but with ties='strict' no association is not 0; "
-                "pass null=, or use ties='half'"
-            )
-        return super()._default_null()
+    @property
+    def _no_association(self) -> float | None:
+        return None if self.ties == "strict" else super()._no_association

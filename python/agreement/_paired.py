@@ -163,8 +163,7 @@ class Comparison:
 
 
 def _own_pvalue(result: OrdinalResult) -> Values:
-    is_strict = isinstance(result, BSAResult) and result.ties == "strict"
-    return result.estimate * np.nan if is_strict else result.test().pvalue
+    return result.estimate * np.nan if result._no_association is None else result.test().pvalue
 
 
 def compare_paired(

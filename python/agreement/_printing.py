@@ -33,8 +33,7 @@ def results_table(
             + [_p_text(pvalue) for pvalue in (plain, adjusted)[: len(p_headings)]]
             for name, result, plain, adjusted in entries
         ]
-    clusters = "" if first.n_clusters is None else f" in {first.n_clusters} clusters"
-    lines = [f"{first._name} on {first.n} rows{clusters}", *_aligned(table)]
+    lines = [f"{first._name} on {first.n} rows{first._clusters_text()}", *_aligned(table)]
     if pairs:
         statistic, df, pvalue = overall
         f_test = f"F({df[0]:.0f}, {df[1]:.0f}) = {statistic:.2f}, " if statistic >= 0 else ""

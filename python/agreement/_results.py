@@ -223,11 +223,10 @@ class Result:
         intervals = f"95% CI {self._interval_text(None)}, {self._methods()[0]}"
         if self.bootstrap_distribution is not None:
             intervals += f"; {self._interval_text('bca')}, BCa"
-        clusters = "" if self.n_clusters is None else f" in {self.n_clusters} clusters"
         status = f" [{self.status.name}]" if self.status else ""
         return (
             f"{self._name} = {self.estimate:{spec}} ({intervals}), "
-            f"se {self.se:{spec}}, n = {self.n}{clusters}{status}"
+            f"se {self.se:{spec}}, n = {self.n}{self._clusters_text()}{status}"
         )
 
     def __eq__(self, other: object) -> bool:
@@ -243,6 +242,18 @@ class Result:
     def _interval_text(self, method: str | None, spec: str | None = None) -> str:
         ends = self.confidence_interval(method=method)
         return " to ".join(format(end, spec or self._format()) for end in ends)
+
+    def _clusters_text(self) -> str:
+        return "" if self.n_clusters is None else f" in {self.n_clusters} clusters"
+
+    @property
+    def _width(self) -> float:
+        return self._bounds[1] - self._bounds[0]
+
+    @property
+    def _no_association(self) -> float | None:
+        """The value under no association, or no difference. None if there is no fixed one."""
+        return None
 
     def _methods(self) -> tuple[str, ...]:
         """Return the methods that need no resamples, the default first."""
@@ -307,7 +318,7 @@ class Result:
         if method in ("t", "t-adjusted"):
             centre, bounds = self.jackknife_estimate, self._bounds
             return np.clip(centre - margin, *bounds), np.clip(centre + margin, *bounds)
-        margin /= self._bounds[1] - self._bounds[0]
+        margin /= self._width
         return self._from_unit(_intervals.logit_interval(self._to_unit(self.estimate), margin))
 
 
@@ -343,7 +354,12 @@ class Testable(Result):
         >>> round(result.test(alternative="greater", method="t").pvalue, 3)
         0.026
         """
-        null = self._default_null() if null is None else real(null, "null", *self._bounds)
+        null = self._no_association if null is None else real(null, "null", *self._bounds)
+        if null is None:
+            raise InputError(
+                "null is None, but with ties='strict' no association is not 0; "
+                "pass null=, or use ties='half'"
+            )
         choice(alternative, "alternative", ("two-sided", "greater", "less"))
         method = self._checked(method)
         estimate, df = self._to_unit(self.estimate), self._df_of(method)
@@ -351,7 +367,7 @@ class Testable(Result):
             if method in ("t", "t-adjusted"):
                 statistic = np.divide(self.jackknife_estimate - null, self.se)
             else:
-                se = self.se / (self._bounds[1] - self._bounds[0])
+                se = self.se / self._width
                 statistic = _intervals.logit_statistic(estimate, se, self._to_unit(null))
             pvalue = _intervals.t_pvalue(statistic, df, alternative)
             if np.any(degenerate := self._is_degenerate()):
@@ -365,5 +381,6 @@ class Testable(Result):
                 )
         return HypothesisTest(unwrapped(statistic), unwrapped(df), unwrapped(pvalue))
 
-    def _default_null(self) -> float:
+    @property
+    def _no_association(self) -> float | None:
         return sum(self._bounds) / 2

@@ -38,7 +38,9 @@ def indicator(data: Any, name: str) -> Column:
     return column
 
 
-def missing_error(columns: Sequence[Column], remedy: str) -> InputError:
+def missing_error(
+    columns: Sequence[Column], remedy: str = "pass nan_policy='omit' to drop such rows"
+) -> InputError:
     """Refuse the first missing value."""
     for column in columns:
         for place in np.argwhere(np.isnan(unbroadcast(column.values)))[:1].tolist():

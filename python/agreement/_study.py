@@ -13,6 +13,7 @@ from agreement._ordinal_results import OrdinalResult
 R = TypeVar("R", bound=OrdinalResult)
 
 DIRECTIONS = ("increasing", "decreasing")
+NAN_POLICIES = ("raise", "omit")
 TIES = ("half", "strict")
 
 
@@ -33,7 +34,7 @@ def on_columns(
     workers: int | None,
 ) -> tuple[list[R], dict[str, Any]]:
     """Return each indicator's result, and what else the core reports."""
-    omit = choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
+    omit = choice(nan_policy, "nan_policy", NAN_POLICIES) == "omit"
     if not isinstance(pseudovalues, (bool, np.bool_)):
         raise TypeError(f"pseudovalues is {pseudovalues!r}; pass True or False")
     columns: list[Column] = []
@@ -67,7 +68,7 @@ def on_columns(
             pseudovalues,
         )
     except _core.MissingValue:
-        raise _roles.missing_error(columns, "pass nan_policy='omit' to drop such rows") from None
+        raise _roles.missing_error(columns) from None
     extras = returned[2]
     if declared and outcome.labels is None and "levels" in extras:
         _roles.check_levels_met(extras["levels"].tolist(), declared)

@@ -15,6 +15,7 @@ from agreement._errors import InputError, choice
 from agreement._ordinal import NanPolicy
 from agreement._paired import Comparison
 from agreement._results import Result
+from agreement._study import NAN_POLICIES
 
 __all__ = ["forest", "levels"]
 
@@ -71,12 +72,9 @@ def forest(results: Comparison | Mapping[Any, Result], *, ax: Axes | None = None
         [result.estimate for result in items], lines, "s", color=_INK, markersize=5, clip_on=False
     )
     titles = {_AXIS_TITLES[result._measure] for result in items}
-    if len(titles) == 1 and all(
-        x._measure != "kappa" and getattr(x, "ties", "") != "strict" for x in items
-    ):
-        ax.axvline(
-            sum(items[0]._bounds) / 2, color=_GUIDES, linestyle="--", linewidth=0.9, zorder=0
-        )
+    null, *other_nulls = {result._no_association for result in items}
+    if len(titles) == 1 and null is not None and not other_nulls:
+        ax.axvline(null, color=_GUIDES, linestyle="--", linewidth=0.9, zorder=0)
     ax.set_xlabel(f"{titles.pop() if len(titles) == 1 else 'Estimate'} (95% CI)")
     ax.set_yticks(lines, names)
     ax.set_ylim(len(names) - 0.4, -0.6)
@@ -124,7 +122,7 @@ def levels(
     >>> plot.levels([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2]).get_xlabel()
     'Outcome'
     """
-    omit = choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
+    omit = choice(nan_policy, "nan_policy", NAN_POLICIES) == "omit"
     x, y = _roles.indicator(indicator, "indicator"), read(outcome, "outcome")
     if _batch.arrange([x, y], -1, 2):
         raise InputError("indicator and outcome form a batch; pass the 1-D columns of one dataset")
@@ -135,7 +133,7 @@ def levels(
         raise InputError("indicator holds a number too large to draw; rescale it") from error
     complete = ~(np.isnan(values) | np.isnan(y.values))
     if not (omit or complete.all()):
-        raise _roles.missing_error([x, y], "pass nan_policy='omit' to drop such rows")
+        raise _roles.missing_error([x, y])
     met = factorize(y.values[complete])[1].tolist()
     shown = declared or met
     _roles.check_levels_met(met, shown)

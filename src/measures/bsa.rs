@@ -144,7 +144,7 @@ impl Measure for Bsa {
                         }),
                     )?;
                 }
-                vectorized!(simd => span.sweep(simd, &mut RunningSums { levels, sums: [0; 2],  }, scratch))
+                vectorized!(simd => span.sweep(simd, &mut RunningSums { levels, sums: [0; 2] }, scratch))
             },
         )?;
         // A helper may have taken every span, or none.
