@@ -1,0 +1,51 @@
+"""What 0.1.0 computed is still computed, and what it stored still opens."""
+
+import lzma
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from recorded import calls
+
+import agreement as ag
+
+FILE = Path(calls.__file__).with_name("0.1.0.pickle.xz")
+RECORDED, SMALL_CLASSES = pickle.loads(lzma.decompress(FILE.read_bytes()))
+FROM_SCIPY = ("interval", "test", "pvalue", "adjusted", "overall", "width", "mcse")
+
+
+def assert_same(found, expected, name):
+    if isinstance(expected, dict):
+        found, expected = [found[key] for key in expected], list(expected.values())
+    if expected is not None and any(word in name for word in FROM_SCIPY):
+        # Their last digits depend on the processor, and on the versions of NumPy and SciPy.
+        np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-12, err_msg=name)
+    else:
+        assert type(found) is type(expected), name
+        np.testing.assert_array_equal(found, expected, name, strict=True)
+
+
+def test_results_are_the_same_to_the_last_bit():
+    results = dict(calls.results())
+    assert list(results) == list(RECORDED)
+    for call, result in results.items():
+        found = calls.figures(result)
+        for name, expected in RECORDED[call][1].items():
+            assert_same(found[name], expected, f"{call}: {name}")
+
+
+@pytest.mark.parametrize("state", [0, 2], ids=["fresh", "used"])
+def test_stored_results_open_with_their_figures_and_their_default_interval(state):
+    for call, record in RECORDED.items():
+        stored = pickle.loads(record[state])
+        found = calls.figures(stored)
+        for name, expected in record[1].items():
+            assert_same(found[name], expected, f"{call}: {name}")
+        again = pickle.loads(pickle.dumps(stored))
+        assert (again, str(again), again.to_dict()) == (stored, str(stored), stored.to_dict())
+
+
+def test_the_small_classes_open():
+    kinds = [type(item) for item in pickle.loads(SMALL_CLASSES)]
+    assert kinds == [ag.Pairs, ag.Status, ag.Interval, ag.HypothesisTest]
