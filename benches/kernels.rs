@@ -1,11 +1,11 @@
 //! The kernels on one thread: sorting, the sweeps, and the bootstrap.
 
-use agreement::bootstrap::{Request, Resampler};
-use agreement::column::Column;
-use agreement::measures::{Bsa, Measure, Pk, Sample};
-use agreement::order::{Codes, Ordered, Sorter};
-use agreement::random::Streams;
-use agreement::threads::Team;
+use agreement::inference::{Request, Resampler, Streams};
+use agreement::input::{Column, Selection};
+use agreement::measures::{Bsa, Measure, Pk};
+use agreement::order::{Codes, Sorter};
+use agreement::runtime::threads::Team;
+use agreement::sample::{Arranger, Input, Need, Origins, Sample};
 use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, Throughput, criterion_group, criterion_main};
 use ndarray::Array2;
@@ -21,9 +21,9 @@ fn measure<M: Measure>(
     sample: &Sample,
     origins: &[u32],
 ) {
-    let (mut measure, mut shares, mut lines) = (M::default(), vec![0; sample.rows], Vec::new());
+    let mut measure = M::default();
     group.bench_function(format!("sweep {name}"), |bencher| {
-        bencher.iter(|| measure.fit(sample, &mut shares, &mut lines, TEAM));
+        bencher.iter(|| measure.fit(sample, TEAM));
     });
     let (mut resampler, mut values) = (Resampler::default(), [0.0; 8]);
     group.bench_function(format!("eight resamples {name}"), |bencher| {
@@ -34,7 +34,7 @@ fn measure<M: Measure>(
                 values: &mut values,
                 team: TEAM,
             };
-            resampler.units::<M>(sample, origins, &[sample.rows as u32], request)
+            resampler.clusters::<M>(sample, origins, sample.rows, request)
         });
     });
 }
@@ -45,9 +45,12 @@ fn kernels(criterion: &mut Criterion) {
         let y = Array2::from_shape_fn((1, rows), |_| rng.random_range(0..5));
         let x = y.mapv(|level| f64::from(level) + rng.sample::<f64, _>(StandardNormal));
         let (x, y) = (Column::new(x.view()), Column::new(y.view()));
-        let (x, y) = (x.lane(0, None), y.lane(0, None));
-        let (mut sorter, mut levels, mut ordered) = <(Sorter, Codes, Ordered)>::default();
-        levels.assign(y, &mut sorter, TEAM).unwrap();
+        let (x, y) = (x.lane(0, Selection::All), y.lane(0, Selection::All));
+        let (mut sorter, mut levels, mut arranger) = <(Sorter, Codes, Arranger)>::default();
+        let input = Input::Columns {
+            indicator: x,
+            outcome: y,
+        };
 
         let mut group = criterion.benchmark_group(format!("{rows} rows"));
         group
@@ -57,14 +60,17 @@ fn kernels(criterion: &mut Criterion) {
             bencher.iter(|| levels.assign(y, &mut sorter, TEAM));
         });
         group.bench_function("sort", |bencher| {
-            bencher.iter(|| ordered.sort_rows(x, &levels.of_row, false, &mut sorter, TEAM));
+            bencher.iter(|| {
+                arranger
+                    .arrange(input, Need::Nothing, false, TEAM)
+                    .map(drop)
+            });
         });
-        ordered
-            .sort_rows(x, &levels.of_row, true, &mut sorter, TEAM)
-            .unwrap();
-        let sample = Sample::new(&ordered, &levels.distinct.sizes);
-        measure::<Pk>(&mut group, "P_K", &sample, &ordered.origins);
-        measure::<Bsa>(&mut group, "BSA", &sample, &ordered.origins);
+        let arranged = arranger.arrange(input, Need::Rows, false, TEAM).unwrap();
+        if let Origins::Rows { row_at, .. } = arranged.origins {
+            measure::<Pk>(&mut group, "P_K", &arranged.sample, row_at);
+            measure::<Bsa>(&mut group, "BSA", &arranged.sample, row_at);
+        }
     }
 }
 

@@ -18,3 +18,18 @@ pub enum Error {
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// Refuses a total above its limit.
+    pub fn check(what: &'static str, found: u128, limit: u64, remedy: &'static str) -> Result<()> {
+        if found > u128::from(limit) {
+            return Err(Self::TooLarge {
+                what,
+                found,
+                limit,
+                remedy,
+            });
+        }
+        Ok(())
+    }
+}

@@ -1,27 +1,23 @@
-//! The core of the `agreement` Python package. Data flows one way:
+//! The core of the `agreement` Python package. Each module uses only those listed before it:
 //!
-//! 1. [`column`] reads the caller's numbers as integer keys.
-//! 2. [`order`] puts the rows in indicator order, and [`clusters`] groups them.
-//! 3. [`measures`] gives the estimate and each unit's share of it.
-//! 4. [`jackknife`] and [`bootstrap`] turn those into standard errors and resamples.
-//! 5. [`output`] holds the results of a batch.
+//! 1. [`runtime`] lends threads, memory and vector instructions, and [`report`] names results.
+//! 2. [`input`] reads the caller's numbers as integer keys.
+//! 3. [`order`] sorts and counts them.
+//! 4. [`sample`] is one dataset in indicator order, with its levels, clusters and design.
+//! 5. [`inference`] turns units' deviations into standard errors and contrasts, and resamples.
+//! 6. [`measures`] give their estimate and each unit's deviation.
+//! 7. [`study`] runs those steps over every dataset of a call.
 //!
-//! [`study`] runs those steps over every dataset of a call, on the [`threads`] that the [`pool`]
-//! lends. Only the `python` module, behind the feature of that name, knows pyo3 and numpy.
+//! Only the `python` module, behind the feature of that name, knows pyo3 and numpy.
 
-pub mod bootstrap;
-pub mod clusters;
-pub mod column;
 pub mod error;
-pub mod jackknife;
+pub mod inference;
+pub mod input;
 pub mod measures;
-mod memory;
 pub mod order;
-pub mod output;
-pub mod pool;
 #[cfg(feature = "python")]
 mod python;
-pub mod random;
-pub mod simd;
+pub mod report;
+pub mod runtime;
+pub mod sample;
 pub mod study;
-pub mod threads;

@@ -2,11 +2,11 @@
 
 use std::marker::PhantomData;
 
-use agreement::column::Column;
+use agreement::inference::Streams;
+use agreement::input::Column;
 use agreement::measures::{Bsa, Measure, Pk};
-use agreement::random::Streams;
-use agreement::study::{ColumnStudy, Resampling, Study};
-use agreement::threads::Team;
+use agreement::runtime::threads::Team;
+use agreement::study::{Columns, Data, OrdinalStudy, Resampling, Study};
 use ndarray::{ArrayView1, Axis};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -44,14 +44,16 @@ fn bsa(rows: &[Row]) -> f64 {
 fn check<M: Measure>(rows: &[Row], strata: &[Vec<Row>], key: u64, definition: fn(&[Row]) -> f64) {
     let (x, y): (Vec<i32>, Vec<i32>) = rows.iter().copied().unzip();
     let column = |values| Column::new(ArrayView1::from(values).insert_axis(Axis(0)));
-    let study = ColumnStudy {
+    let study = OrdinalStudy {
         measure: PhantomData::<M>,
-        datasets: 1,
-        indicators: vec![column(&x)],
-        outcome: column(&y),
-        cluster: None,
+        data: Data::Columns(Columns {
+            datasets: 1,
+            indicators: vec![column(&x)],
+            outcome: column(&y),
+            cluster: None,
+            omit_missing: false,
+        }),
         declared_levels: 0,
-        omit_missing: false,
         strict_ties: false,
         pseudovalues: false,
         resampling: Resampling {
@@ -59,18 +61,21 @@ fn check<M: Measure>(rows: &[Row], strata: &[Vec<Row>], key: u64, definition: fn
             key,
         },
     };
-    let (output, _) = study.run(Team::ALONE).unwrap();
+    let output = study.run(Team::ALONE).unwrap();
     let agrees = |found: f64, rows: &[Row]| {
         let expected = definition(rows);
         assert!((found - expected).abs() < 1e-12 || (found.is_nan() && expected.is_nan()));
     };
-    agrees(output.reals[[0, 0, 0]], rows);
+    agrees(
+        f64::from_bits(output.fields[[output.line_of("estimate"), 0]]),
+        rows,
+    );
     for resample in 0..RESAMPLES {
         let (mut stream, mut drawn) = (Streams { key, dataset: 0 }.of(resample), Vec::new());
         for stratum in strata {
             stream.draw_units(stratum.len() as u32, |unit| drawn.push(stratum[unit]));
         }
-        agrees(output.resamples[[0, 0, resample]], &drawn);
+        agrees(output.resamples[resample], &drawn);
     }
 }
 

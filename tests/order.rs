@@ -1,9 +1,9 @@
 //! Sorting and coding against the standard library.
 
-use agreement::column::{Column, Number, float_of};
+use agreement::input::{Column, Number, Selection, float_of};
 use agreement::order::{Codes, Sorter, TIED};
-use agreement::pool::Helpers;
-use agreement::threads::Team;
+use agreement::runtime::pool::Helpers;
+use agreement::runtime::threads::Team;
 use ndarray::{ArrayView1, Axis};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -42,14 +42,14 @@ proptest! {
 
         let (helpers, mut sorted) = (Helpers::hire(Some(workers)), vec![0; keys.len()]);
         let team = Team::new(helpers.as_ref(), &|| false);
-        Sorter::default().sort(column(&keys).lane(0, None), Some(&tags), &mut sorted, team).unwrap();
+        Sorter::default().sort(column(&keys).lane(0, Selection::All), Some(&tags), &mut sorted, team).unwrap();
         prop_assert!(expected.eq(sorted));
     }
 
     #[test]
     fn codes_are_dense_ranks(keys in keys()) {
         let mut codes = Codes::default();
-        codes.assign(column(&keys).lane(0, None), &mut Sorter::default(), Team::ALONE).unwrap();
+        codes.assign(column(&keys).lane(0, Selection::All), &mut Sorter::default(), Team::ALONE).unwrap();
         let mut sorted = keys.clone();
         sorted.sort_unstable();
         let groups = sorted.chunk_by(|a, b| a == b).map(|group| (group[0], group.len() as u32));

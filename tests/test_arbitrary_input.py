@@ -1,5 +1,6 @@
 """Whatever is passed, the answer is a result, an `InputError`, or a `TypeError` of ours."""
 
+import collections
 import json
 
 import numpy as np
@@ -135,29 +136,39 @@ def test_every_measure(function, data):
         json.dumps(difference.to_dict(), allow_nan=False)
 
 
-@given(
-    column,
-    usual_column,
-    st.fixed_dictionaries(
-        {},
-        optional={
-            "truth": option(0.5),
-            "null": option(0.5),
-            "batch_size": option(2),
-            "rng": option(1),
-        }
-        | AFTERWARDS,
-    ),
-)
-def test_simulate(x, y, options):
-    study = attempt(ag.simulate, lambda _, __: ag.pk(x, y), 2, **{"truth": 0.5} | options)
-    assert study is None or study.n_replicates == 2
+def test_simulate():
+    options = {"truth": option(0.5), "null": option(0.5), "batch_size": option(2), "rng": option(1)}
+    method = {"confidence_level": option(0.9), "method": option(None, "t", "logit")}
+    studies = []
+
+    @given(usual_column, usual_column, st.fixed_dictionaries({}, optional=options | method))
+    def run(x, y, options):
+        def trial(_, size):
+            return ag.pk([x] * size, y)
+
+        if study := attempt(ag.simulate, trial, 3, **{"truth": 0.5} | options):
+            assert study.n_replicates == 3 >= study.n_undefined
+            studies.append(json.dumps(study.to_dict(), allow_nan=False))
+
+    run()
+    assert len(studies) > 20
 
 
-@settings(max_examples=60)
-@given(column, usual_column, option("raise", "omit"))
-def test_plots(x, y, nan_policy):
-    for ax in (attempt(plot.levels, x, y, nan_policy=nan_policy), attempt(plot.forest, x)):
-        if ax is not None:
-            assert ax.get_xlabel()
-            plot.plt.close(ax.figure)
+def test_plots():
+    drawn = collections.Counter()
+
+    @settings(max_examples=60)
+    @given(usual_column, usual_column, option("raise", "omit"))
+    def run(x, y, nan_policy):
+        result = attempt(ag.pk, x, y, nan_policy=nan_policy)
+        for name, ax in {
+            "levels": attempt(plot.levels, x, y, nan_policy=nan_policy),
+            "forest": attempt(plot.forest, x if result is None else {"x": result}),
+        }.items():
+            if ax is not None:
+                assert ax.get_xlabel()
+                plot.plt.close(ax.figure)
+                drawn[name] += 1
+
+    run()
+    assert min(drawn["levels"], drawn["forest"]) > 15

@@ -15,10 +15,11 @@ import agreement as ag
 
 def assert_holds(batch, place, single):
     """The dataset at `place` has the bits of `single`."""
-    for field in dataclasses.fields(single):
-        whole, own = getattr(batch, field.name), getattr(single, field.name)
-        per_dataset = isinstance(whole, np.ndarray) and field.name != "cluster_labels"
-        np.testing.assert_array_equal(whole[place] if per_dataset else whole, own, field.name)
+    names = {field.name for field in dataclasses.fields(single)} - {"_by_unit"}
+    for name in [*names, "pseudovalues"]:
+        whole, own = getattr(batch, name), getattr(single, name)
+        per_dataset = isinstance(whole, np.ndarray) and name not in ("cluster_labels", "levels")
+        np.testing.assert_array_equal(whole[place] if per_dataset else whole, own, name)
 
 
 @each_rule

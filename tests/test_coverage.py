@@ -18,8 +18,9 @@ def test_a_rare_level(name):
     assert min(coverages(designs.rare_level(name))) >= 0.91
 
 
-def test_patients_with_ten_rows():
-    assert min(coverages(designs.patients("pk"))) >= 0.91
+@each_measure
+def test_patients_with_ten_rows(name):
+    assert min(coverages(designs.patients(name))) >= 0.91
 
 
 def test_kappa_over_patients():

@@ -1,5 +1,6 @@
 """What 0.1.0 computed is still computed, and what it stored still opens."""
 
+import io
 import lzma
 import pickle
 from pathlib import Path
@@ -44,6 +45,22 @@ def test_stored_results_open_with_their_figures_and_their_default_interval(state
             assert_same(found[name], expected, f"{call}: {name}")
         again = pickle.loads(pickle.dumps(stored))
         assert (again, str(again), again.to_dict()) == (stored, str(stored), stored.to_dict())
+
+
+def test_differences_stored_without_their_comparison():
+    """A used comparison holds them, so they can be taken from its state."""
+
+    class State:
+        pass
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module, name):
+            return State if name == "Comparison" else super().find_class(module, name)
+
+    _, figures, used = RECORDED["pk paired True"]
+    differences = Unpickler(io.BytesIO(used)).load().differences
+    for own in (differences, pickle.loads(pickle.dumps(differences))):
+        assert own["a", "b"].estimate == -own["b", "a"].estimate == figures["('a', 'b'): estimate"]
 
 
 def test_the_small_classes_open():

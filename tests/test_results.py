@@ -1,9 +1,11 @@
 """Results are frozen, pickle, print, and turn into strict JSON in every status."""
 
 import dataclasses
+import doctest
 import inspect
 import json
 import pickle
+import pickletools
 import warnings
 
 import numpy as np
@@ -99,3 +101,28 @@ def test_every_public_name_has_an_example():
         if name != "__version__"
     ]
     assert [item for item in public if ">>>" not in inspect.getdoc(item)] == []
+
+
+def test_the_examples_of_methods():
+    """Doctest's own search misses them, since their classes count as members of the package."""
+    runner, parser = doctest.DocTestRunner(), doctest.DocTestParser()
+    classes = [kind for name in ag.__all__ if isinstance(kind := getattr(ag, name), type)]
+    members = {
+        member for kind in classes for _, member in inspect.getmembers(kind, inspect.isfunction)
+    }
+    for member in members:
+        runner.run(
+            parser.get_doctest(member.__doc__ or "", {"ag": ag, "np": np}, member.__name__, None, 0)
+        )
+    assert runner.failures == 0 < runner.tries
+
+
+@pytest.mark.parametrize(
+    "result", [*RESULTS, BATCH.differences, SINGLES[0].pairs, SINGLES[0].test()]
+)
+def test_pickles_name_no_private_module(result):
+    str(result)
+    words = {
+        word for _, word, _ in pickletools.genops(pickle.dumps(result)) if isinstance(word, str)
+    }
+    assert {word for word in words if word.startswith("agreement")} == {"agreement"}

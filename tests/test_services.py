@@ -8,6 +8,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -210,28 +211,32 @@ def test_input_that_is_overwritten_during_a_call(shape):
                 odd = [np.nan, np.inf, 0.0] if array is x else [-(2**63), 2**63 - 1, 2**40, -1, 77]
                 array.flat[rng.integers(array.size) :: 97] = rng.choice(odd)
                 array[...] = original
+                # Lets some calls pass the checks before the next blow.
+                time.sleep(rng.uniform(0, 1e-3))
 
     calls = [
         lambda: ag.pk(whole, y, pseudovalues=True),
-        lambda: ag.pk(x, whole, nan_policy="omit", n_resamples=8),
+        lambda: ag.pk(x, whole, nan_policy="omit", n_resamples=8, rng=0),
         lambda: ag.bsa(x, y, ties="strict", cluster=cluster, pseudovalues=True),
-        lambda: ag.bsa(whole, y, levels=[3, 2, 1, 0], n_resamples=8),
+        lambda: ag.bsa(whole, y, levels=[3, 2, 1, 0], n_resamples=8, rng=0),
         lambda: ag.compare_paired({"a": x, "b": whole}, y, pseudovalues=True),
-        lambda: ag.bsa_table(counts, outcome="rows", n_resamples=2),
+        lambda: ag.bsa_table(counts, outcome="rows", n_resamples=2, rng=0),
         lambda: ag.free_response_kappa(y, cluster, y, cluster=whole),
     ]
-    writer, answered = threading.Thread(target=overwrite), 0
+    expected, answered = [str(call()) for call in calls], set()
+    writer = threading.Thread(target=overwrite)
     writer.start()
     try:
-        for call in calls * 40:
-            # A PanicException is no Exception, so it would get through.
-            with contextlib.suppress(Exception):
-                call()
-                answered += 1
+        for at, call in list(enumerate(calls)) * 40:
+            # Anything but a refusal gets through, a panic too.
+            with contextlib.suppress(ag.InputError):
+                assert str(call())
+                answered.add(at)
     finally:
         stop.set()
         writer.join()
-    assert answered
+    assert answered == set(range(len(calls)))
+    assert [str(call()) for call in calls] == expected
 
 
 @pytest.mark.parametrize("spare", [1, 8, 30, 70, 110, 150])

@@ -7,6 +7,7 @@ from samples import MEASURES, assert_close, each_measure, each_rule, noisy
 from scipy import stats
 
 import agreement as ag
+from agreement._core import SWITCHES
 
 
 def with_value(x, value):
@@ -32,7 +33,6 @@ SHAPES = {
     "bunched with an infinity": lambda x: with_value(1 + x * 1e-9, -np.inf),
     "bunches within bunches": lambda x: x.round() + 1e-7 * (3 * x).round() + 1e-14 * x,
 }
-SWITCHES = [16, 128, 1024, 2048, 6144, 16384, 32768]
 
 
 def assert_matches_counting(name, options, x, y):

@@ -3,14 +3,18 @@
 The examples in the docstrings assume ``import agreement as ag`` and ``import numpy as np``.
 """
 
+from agreement import _stored
 from agreement._core import __version__
-from agreement._difference import Difference, compare_independent
 from agreement._errors import InputError, UndefinedError, UndefinedWarning
-from agreement._kappa import KappaResult, free_response_kappa, free_response_kappa_findings
-from agreement._ordinal import bsa, bsa_table, pk, pk_table
-from agreement._ordinal_results import BSAResult, Pairs, PKResult
-from agreement._paired import Comparison, compare_paired
-from agreement._results import HypothesisTest, Interval, Result, Status
+from agreement._inference.comparison import Comparison
+from agreement._inference.difference import Difference
+from agreement._inference.evidence import HypothesisTest, Interval, Status
+from agreement._measures.bsa import BSAResult, bsa, bsa_table
+from agreement._measures.independent import compare_independent
+from agreement._measures.kappa import KappaResult, free_response_kappa, free_response_kappa_findings
+from agreement._measures.paired import compare_paired
+from agreement._measures.pk import Pairs, PKResult, pk, pk_table
+from agreement._result import Result
 from agreement._simulate import Simulation, simulate
 
 __all__ = [
@@ -39,3 +43,9 @@ __all__ = [
     "pk_table",
     "simulate",
 ]
+
+# Pickles then name only `agreement.X`, so that files are free to move.
+_classes = {name: kind for name in __all__ if isinstance(kind := globals()[name], type)}
+for _kind in _classes.values():
+    _kind.__module__ = __name__
+_stored.register(_classes)

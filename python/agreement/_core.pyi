@@ -1,39 +1,37 @@
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
+from agreement._input import Column
+from agreement._types import Arguments, Array, Shape
 
-# A dataset on each line, or that and the line of each dataset.
-Lines: TypeAlias = NDArray[Any] | tuple[NDArray[Any], NDArray[np.uintp]]
-# Datasets (None for a single one), resamples, their random key, workers.
-Plan: TypeAlias = tuple[int | None, int, int, int | None]
-# Real fields, integer fields, and whatever else the call has to report.
-Returned: TypeAlias = tuple[Any, Any, dict[str, Any]]
+T = TypeVar("T")
+# An array and its name.
+Named: TypeAlias = Column | tuple[str, Array]
+# The fields of each indicator, and what the call found besides.
+Reply: TypeAlias = tuple[list[dict[str, Any]], dict[str, Any]]
 
 __version__: str
-FIELDS: dict[str, tuple[list[str], list[str]]]
 MAX_FINDINGS: int
 MAX_ROWS: int
 
 class MissingValue(Exception): ...  # noqa: N818
 
+def choice(value: T, name: str, allowed: Sequence[str | None]) -> T: ...
+def integer(value: object, name: str, least: int) -> int: ...
+def batch_shape(columns: Sequence[Named], fewest_rows: int) -> list[int]: ...
+def broadcast_shape(arguments: Sequence[Named]) -> list[int]: ...
 def columns(
-    plan: Plan,
     measure: str,
-    indicators: list[Lines],
-    decreasing: list[bool],
-    outcome: Lines,
-    cluster: tuple[Lines, int] | None,
-    declared_levels: int,
-    omit_missing: bool,
-    strict_ties: bool,
-    pseudovalues: bool,
-) -> Returned: ...
-def tables(plan: Plan, measure: str, counts: NDArray[np.int64], strict_ties: bool) -> Returned: ...
-def findings(plan: Plan, counts: list[Lines], cluster: tuple[Lines, int] | None) -> Returned: ...
-def factorize(
-    values: NDArray[Any], workers: int | None
-) -> tuple[NDArray[np.uint32], NDArray[Any]]: ...
-def factorize_text(
-    bytes: NDArray[np.uint8], width: int
-) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]: ...
+    options: Arguments,
+    indicators: Sequence[Named],
+    outcome: Named,
+    *,
+    declared_levels: int = ...,
+    cluster: Named | None = ...,
+) -> Reply: ...
+def tables(measure: str, options: Arguments, counts: Array, *, shape: Shape) -> Reply: ...
+def findings(
+    options: Arguments, counts: Sequence[Named], *, pooled: bool, cluster: Named | None
+) -> Reply: ...
+def factorize(values: Named, workers: int | None) -> tuple[Array, Array]: ...
+def factorize_text(bytes: Array, width: int) -> tuple[Array, Array]: ...

@@ -1,11 +1,12 @@
 """Errors, the warning, and the checks of plain options."""
 
 import numbers
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from agreement._types import Seed
 
 
 class InputError(ValueError):
@@ -18,8 +19,6 @@ class InputError(ValueError):
     agreement.InputError: outcome has 2 rows but indicator has 3; pass columns of equal length
     """
 
-    __module__ = "agreement"
-
 
 class UndefinedError(InputError):
     """The input is well formed, but the measure is not defined on it.
@@ -30,8 +29,6 @@ class UndefinedError(InputError):
     Traceback (most recent call last):
     agreement.UndefinedError: kappa is undefined: neither rater has a finding; it needs at least one
     """
-
-    __module__ = "agreement"
 
 
 class UndefinedWarning(RuntimeWarning):
@@ -45,33 +42,13 @@ class UndefinedWarning(RuntimeWarning):
     nan
     """
 
-    __module__ = "agreement"
 
-
-def shown(values: Sequence[Any]) -> str:
+def shown(values: Sequence[object]) -> str:
     """List the first few values for a message."""
     return ", ".join(map(repr, values[:8])) + (", ..." if len(values) > 8 else "")
 
 
-def choice(value: Any, name: str, allowed: Sequence[str | None]) -> Any:
-    """Return an option that must be one of a few words."""
-    if (value is None or isinstance(value, str)) and value in allowed:
-        return value
-    raise InputError(f"{name} is {value!r}; pass one of {shown(allowed)}")
-
-
-def integer(value: Any, name: str, least: int | None = None) -> int:
-    """Return an option that must be an integer."""
-    if type(value) is not int:
-        if isinstance(value, (bool, np.timedelta64)) or not isinstance(value, (int, np.integer)):
-            raise TypeError(f"{name} is {value!r}; pass an integer")
-        value = operator.index(value)
-    if least is not None and value < least:
-        raise InputError(f"{name} is {value}; pass {least} or more")
-    return value  # type: ignore[no-any-return]
-
-
-def real(value: Any, name: str, low: float, high: float, *, closed: bool = True) -> float:
+def real(value: object, name: str, low: float, high: float, *, closed: bool = True) -> float:
     """Return an option that must be a number from `low` to `high`."""
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{name} is {value!r}; pass a number")
@@ -82,10 +59,15 @@ def real(value: Any, name: str, low: float, high: float, *, closed: bool = True)
     return float(number)
 
 
-def generator(rng: Any) -> "np.random.Generator":
+def generator(rng: Seed) -> "np.random.Generator":
     """Return the generator that an `rng` option stands for."""
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else InputError
         raise kind(f"rng is {rng!r}; pass a seed of 0 or more, a Generator or None") from error
+
+
+def stream_key(rng: Seed) -> int:
+    """Draw the key of a call's resamples. The core calls this."""
+    return int(generator(rng).integers(2**64, dtype=np.uint64))

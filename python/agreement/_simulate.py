@@ -12,10 +12,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from agreement._arrays import Array
-from agreement._batch import warn_undefined
-from agreement._errors import InputError, generator, integer, real
-from agreement._results import Result, Status, plain
+from agreement._core import integer
+from agreement._errors import InputError, generator, real
+from agreement._inference.evidence import Status
+from agreement._measures.gaps import warn_undefined
+from agreement._result import Result
+from agreement._types import Array, MethodName, Seed
+from agreement._values import plain
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -103,10 +106,10 @@ def simulate(
     n_replicates: int,
     *,
     truth: float,
-    method: str | None = None,
+    method: MethodName | None = None,
     confidence_level: float = 0.95,
     null: float | None = None,
-    rng: Any = None,
+    rng: Seed = None,
     batch_size: int = 1000,
     executor: "Executor | None" = None,
     max_pending: int = 32,
@@ -213,7 +216,7 @@ def _run_batch(
     truth: float,
     null: float,
     confidence_level: float,
-    method: str | None,
+    method: MethodName | None,
     entropy: list[int],
     index: int,
     size: int,

@@ -2,20 +2,19 @@
 
 import textwrap
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
-from agreement import _batch, _roles
-from agreement._arrays import factorize
-from agreement._columns import read
-from agreement._errors import InputError, choice
-from agreement._ordinal import NanPolicy
-from agreement._paired import Comparison
-from agreement._results import Result
-from agreement._study import NAN_POLICIES
+from agreement import _core
+from agreement._errors import InputError
+from agreement._inference.comparison import Comparison
+from agreement._input import arrays, read, roles
+from agreement._report import interval_text
+from agreement._result import Result, Testable
+from agreement._types import Array, Data, NanPolicy
 
 __all__ = ["forest", "levels"]
 
@@ -30,7 +29,7 @@ _AXIS_TITLES = {
 }
 
 
-def forest(results: Comparison | Mapping[Any, Result], *, ax: Axes | None = None) -> Axes:
+def forest(results: Comparison[Testable] | Mapping[Any, Result], *, ax: Axes | None = None) -> Axes:
     """Draw each result's estimate and default 95% interval, one to a line.
 
     Parameters
@@ -72,7 +71,7 @@ def forest(results: Comparison | Mapping[Any, Result], *, ax: Axes | None = None
         [result.estimate for result in items], lines, "s", color=_INK, markersize=5, clip_on=False
     )
     titles = {_AXIS_TITLES[result._measure] for result in items}
-    null, *other_nulls = {result._no_association for result in items}
+    null, *other_nulls = {result._scale().chance for result in items}
     if len(titles) == 1 and null is not None and not other_nulls:
         ax.axvline(null, color=_GUIDES, linestyle="--", linewidth=0.9, zorder=0)
     ax.set_xlabel(f"{titles.pop() if len(titles) == 1 else 'Estimate'} (95% CI)")
@@ -81,7 +80,7 @@ def forest(results: Comparison | Mapping[Any, Result], *, ax: Axes | None = None
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(axis="y", length=0)
     for line, result in enumerate(items):
-        text = f"{result.estimate:.3f} ({result._interval_text(None, '.3f')})"
+        text = f"{result.estimate:.3f} ({interval_text(result, None, '.3f')})"
         place = ax.get_yaxis_transform()
         ax.annotate(
             text.replace("-", "\N{MINUS SIGN}"),
@@ -95,10 +94,10 @@ def forest(results: Comparison | Mapping[Any, Result], *, ax: Axes | None = None
 
 
 def levels(
-    indicator: Any,
-    outcome: Any,
+    indicator: Data,
+    outcome: Data,
     *,
-    levels: Any = None,
+    levels: "Data | None" = None,
     nan_policy: NanPolicy = "raise",
     ax: Axes | None = None,
 ) -> Axes:
@@ -122,21 +121,25 @@ def levels(
     >>> plot.levels([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2]).get_xlabel()
     'Outcome'
     """
-    omit = choice(nan_policy, "nan_policy", NAN_POLICIES) == "omit"
-    x, y = _roles.indicator(indicator, "indicator"), read(outcome, "outcome")
-    if _batch.arrange([x, y], -1, 2):
+    omit = _core.choice(nan_policy, "nan_policy", get_args(NanPolicy)) == "omit"
+    x, (y, declared) = (
+        roles.ordered(read(indicator, "indicator")),
+        roles.outcome(outcome, levels, 1),
+    )
+    roles.check_aligned([x, y])
+    if _core.batch_shape([x, y], 2):
         raise InputError("indicator and outcome form a batch; pass the 1-D columns of one dataset")
-    declared = _roles.declare_levels(y, levels, 1)
     try:
-        values = x.values if x.declared or x.labels is None else x.decoded().astype(float)
+        is_drawable = x.order == "declared" or x.labels is None
+        values = x.values if is_drawable else x.decoded().astype(float)
     except OverflowError as error:
         raise InputError("indicator holds a number too large to draw; rescale it") from error
     complete = ~(np.isnan(values) | np.isnan(y.values))
     if not (omit or complete.all()):
-        raise _roles.missing_error([x, y])
-    met = factorize(y.values[complete])[1].tolist()
+        raise roles.missing_error([x, y])
+    met = arrays.factorize(y.values[complete])[1].tolist()
     shown = declared or met
-    _roles.check_levels_met(met, shown)
+    roles.check_levels_met(met, shown)
     if not 0 < len(shown) <= _MOST_LEVELS:
         raise InputError(f"outcome has {len(shown)} levels; pass one with 1 to {_MOST_LEVELS}")
     if ax is None:
@@ -147,13 +150,13 @@ def levels(
     ticks = []
     for place, level in enumerate(shown):
         group = values[complete & (y.values == level)].astype(float)
-        name = y.labels[int(level)] if y.labels else level
+        name = level if y.labels is None else y.labels[int(level)]
         ticks.append(
             f"{_label(f'{name:g}' if isinstance(name, float) else name, 12)}\nn = {len(group)}"
         )
         _draw_level(ax, place, group[np.isfinite(group)])
     ax.set_xticks(range(len(shown)), ticks)
-    if x.declared and x.labels:
+    if x.order == "declared" and x.labels is not None:
         ax.set_yticks(range(len(x.labels)), [_label(label, 20) for label in x.labels])
     ax.set_xlim(-0.6, len(shown) - 0.4)
     ax.set_xlabel(_label(getattr(outcome, "name", None) or "Outcome", 60))
@@ -162,7 +165,7 @@ def levels(
     return ax
 
 
-def _draw_level(ax: Axes, place: int, values: Any) -> None:
+def _draw_level(ax: Axes, place: int, values: Array) -> None:
     if not len(values):
         return
     line = {"color": _INK, "linewidth": 1}
@@ -182,6 +185,6 @@ def _draw_level(ax: Axes, place: int, values: Any) -> None:
     ax.scatter(place + jitter, points, s=10, color=_POINTS, alpha=0.45, linewidths=0, zorder=1)
 
 
-def _label(name: Any, width: int) -> str:
+def _label(name: object, width: int) -> str:
     # Between dollar signs matplotlib would read a formula.
     return textwrap.fill(str(name), width).replace("$", r"\$")

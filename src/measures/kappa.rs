@@ -1,15 +1,17 @@
 //! Free-response kappa.
 
-use crate::jackknife::{Jackknife, ROUNDING, added, powers};
-use crate::output::Fields;
+use crate::error::Result;
+use crate::inference::{Deviations, Jackknife, ROUNDING, powers};
+use crate::report::report;
+use crate::runtime::memory::refill;
+use crate::runtime::simd::{WIDTH, added, vectorized};
 
-pub const FIELDS: Fields = Fields {
-    reals: &[],
-    counts: &["only_first", "only_second", "both"],
-};
+report! {
+    KappaReport { only_first: i64, only_second: i64, both: i64 }
+}
 
 /// The findings of a dataset or of one cluster.
-#[derive(Clone, Copy, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
 pub struct Findings {
     /// Reported by one rater only.
     pub single: f64,
@@ -27,13 +29,21 @@ impl Findings {
     }
 
     /// Kappa without `part`, less kappa with it; NaN if nothing is left.
-    pub fn deviation(self, part: Self) -> f64 {
+    fn deviation(self, part: Self) -> f64 {
         let change = part.single * self.both - part.both * self.single;
         2.0 * change / (self.reports() * (self.reports() - part.reports()))
     }
 
-    /// The noise of the deviations of these clusters.
-    pub fn noise(self, clusters: &[Self]) -> f64 {
+    /// Deletes in turn the clusters of which these are the pooled findings.
+    pub fn delete<'a>(
+        self,
+        clusters: &[Self],
+        deviations: &'a mut Vec<f64>,
+    ) -> Result<Deviations<'a>> {
+        refill(
+            deviations,
+            clusters.iter().map(|&part| self.deviation(part)),
+        )?;
         let magnitudes = clusters.iter().map(|&part| {
             let terms = [
                 Self { both: 0.0, ..part },
@@ -47,7 +57,22 @@ impl Findings {
                 .iter()
                 .sum::<f64>()
         });
-        ROUNDING * magnitudes.sum::<f64>().sqrt()
+        Ok(Deviations::new(
+            deviations,
+            ROUNDING * magnitudes.sum::<f64>().sqrt(),
+        ))
+    }
+
+    /// Kappa on eight resamples, given how often each of them holds each cluster.
+    pub fn resampled(clusters: &[Self], counts: &[[u8; WIDTH]]) -> [f64; WIDTH] {
+        let mut totals = [Self::default(); WIDTH];
+        vectorized!(for (cluster, counts) in clusters.iter().zip(counts) {
+            for (total, &count) in totals.iter_mut().zip(counts) {
+                total.single += f64::from(count) * cluster.single;
+                total.both += f64::from(count) * cluster.both;
+            }
+        });
+        totals.map(Self::kappa)
     }
 
     /// For independent findings the standard error is the delta method's, and no bias is removed.

@@ -8,12 +8,12 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::{prelude::*, u32x16};
 
-use super::Sample;
 use crate::error::Result;
-use crate::memory::{refill, resized, zeroed};
 use crate::order::{TIED, add_counts, count, group_end, tag};
-use crate::simd::vectorized;
-use crate::threads::Team;
+use crate::runtime::memory::{refill, resized, zeroed};
+use crate::runtime::simd::vectorized;
+use crate::runtime::threads::Team;
+use crate::sample::{Positions, Sample};
 
 /// The most positions between two checks for an interrupt, unless there are many levels.
 const LONGEST_SPAN: usize = 1 << 24;
@@ -38,7 +38,7 @@ pub trait Balance {
 /// Consecutive positions that split no group of ties.
 pub struct Span<'a> {
     entries: &'a [u32],
-    weights: Option<&'a [u32]>,
+    positions: Positions<'a>,
     sizes: &'a [u32],
     /// The rows of each level in earlier spans; empty for the first.
     earlier: &'a [u32],
@@ -46,7 +46,6 @@ pub struct Span<'a> {
 }
 
 /// Splits a sample into spans and runs `work` on each, as [`Team::each`] does.
-#[inline(always)]
 pub fn in_spans<W: Default + Send>(
     sample: &Sample,
     mut shares: &mut [i64],
@@ -56,19 +55,19 @@ pub fn in_spans<W: Default + Send>(
 ) -> Result<Vec<W>> {
     let Sample {
         entries,
-        weights,
+        positions,
         sizes,
         ..
     } = *sample;
     let (len, levels) = (entries.len(), sizes.len());
     let wanted = team.workers().max(len.div_ceil(LONGEST_SPAN));
-    if wanted == 1 || weights.is_some() || levels < 2 {
+    if wanted == 1 || matches!(positions, Positions::Cells(_)) || levels < 2 {
         let earlier = &[];
         return work(
             state,
             Span {
                 entries,
-                weights,
+                positions,
                 sizes,
                 earlier,
                 shares,
@@ -103,7 +102,7 @@ pub fn in_spans<W: Default + Send>(
         &mut tasks,
         bounds.windows(2).enumerate().map(|(index, span)| Span {
             entries: &entries[span[0]..span[1]],
-            weights: None,
+            positions: Positions::Rows,
             sizes,
             earlier: &earlier[index.saturating_sub(1) * levels..index * levels],
             shares: shares
@@ -135,8 +134,8 @@ impl Span<'_> {
             );
         }
         let (mut entries, mut shares) = (self.entries, self.shares);
-        if let Some(weights) = self.weights {
-            return pass_ties(balance, entries, |at| weights[at], shares, scratch);
+        if let Positions::Cells(counts) = self.positions {
+            return pass_ties(balance, entries, |at| counts[at], shares, scratch);
         }
         while !entries.is_empty() {
             let (untied, rest) = entries.split_at(untied_len(simd, entries));

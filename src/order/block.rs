@@ -11,8 +11,8 @@ use super::TIED;
 use super::grid::{Extent, Grid};
 use super::network::{self, WIDEST};
 use crate::error::Result;
-use crate::memory::{refill, resized};
-use crate::simd::vectorized;
+use crate::runtime::memory::{refill, resized};
+use crate::runtime::simd::vectorized;
 
 /// Past this many keys, the index leaves too few bits for the prefix.
 const MOST_PACKED: usize = 1 << 17;
@@ -46,7 +46,6 @@ impl Packing {
 
 impl Block {
     /// Writes the tags in key order, with [`TIED`] where a key equals the one before. Stable.
-    #[inline]
     pub fn sort(&mut self, sorted: &mut [u32]) -> Result<()> {
         if sorted.is_empty() {
             return Ok(());

@@ -2,11 +2,11 @@
 
 use super::grid::Grid;
 use super::{Sorter, tag, tie_groups};
-use crate::column::{Lane, PIECE};
 use crate::error::Result;
-use crate::memory::{cleared, reserve, resized};
-use crate::simd::vectorized;
-use crate::threads::{BLOCK, Team};
+use crate::input::{Lane, LaneId, PIECE};
+use crate::runtime::memory::{cleared, reserve, resized};
+use crate::runtime::simd::vectorized;
+use crate::runtime::threads::{BLOCK, Team};
 
 /// A larger grid would not stay in cache, and each thread counts on one of its own.
 const MOST_SLOTS: usize = 1 << 20;
@@ -21,7 +21,6 @@ pub struct Distinct {
 
 impl Distinct {
     /// Takes the occupied slots of a grid, and replaces each slot's count by its code.
-    #[inline]
     pub fn collect(&mut self, counts: &mut [u32], key: impl Fn(usize) -> i64) -> Result<()> {
         self.clear(counts.len())?;
         for (slot, count) in counts.iter_mut().enumerate() {
@@ -34,7 +33,6 @@ impl Distinct {
         Ok(())
     }
 
-    #[inline]
     fn clear(&mut self, capacity: usize) -> Result<()> {
         self.keys.clear();
         self.sizes.clear();
@@ -49,6 +47,7 @@ pub struct Codes {
     pub distinct: Distinct,
     counter: Counter,
     sorted: Vec<u32>,
+    of_lane: Option<LaneId>,
 }
 
 #[derive(Default)]
@@ -58,8 +57,15 @@ struct Counter {
 }
 
 impl Codes {
+    /// As [`Self::assign`], unless the last call had the same lane. All must be of one column.
+    pub fn update(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
+        if self.of_lane.replace(lane.id) == Some(lane.id) {
+            return Ok(());
+        }
+        self.assign(lane, sorter, team)
+    }
+
     /// O(n) for values on a small grid, else one sort.
-    #[inline(always)]
     pub fn assign(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
         resized(&mut self.of_row, lane.rows())?;
         let most_slots = (2 * lane.rows() + 16).min(MOST_SLOTS);
@@ -69,7 +75,6 @@ impl Codes {
         }
     }
 
-    #[inline(always)]
     fn assign_by_grid(&mut self, lane: Lane, grid: Grid, team: Team) -> Result<()> {
         cleared(&mut self.counter.counts, grid.slots())?;
         let tasks = self.of_row.chunks_mut(BLOCK).enumerate();
@@ -154,4 +159,14 @@ pub fn add_counts(counts: &mut [u32], more: &[u32]) {
     for (count, more) in counts.iter_mut().zip(more) {
         *count += more;
     }
+}
+
+/// Where each group starts when groups of these sizes are laid end to end, and where they end.
+pub fn starts_of(sizes: &[u32], starts: &mut Vec<u32>) -> Result<()> {
+    let starts = resized(starts, sizes.len() + 1)?;
+    starts[0] = 0;
+    for (index, size) in sizes.iter().enumerate() {
+        starts[index + 1] = starts[index] + size;
+    }
+    Ok(())
 }

@@ -1,10 +1,10 @@
 //! Lays keys on an evenly spaced grid: exactly if they allow it, else as an order-keeping prefix.
 
-use crate::column::{Lane, PIECE};
 use crate::error::Result;
-use crate::memory::resized;
-use crate::simd::vectorized;
-use crate::threads::{BLOCK, Team, blocks};
+use crate::input::{Lane, PIECE};
+use crate::runtime::memory::resized;
+use crate::runtime::simd::vectorized;
+use crate::runtime::threads::{BLOCK, Team, blocks};
 
 /// What a grid needs to know of its keys.
 #[derive(Clone, Copy)]
@@ -80,7 +80,6 @@ impl Grid {
     }
 
     /// The exact grid of a lane, unless it needs more than `most_slots`.
-    #[inline(always)]
     pub fn covering(
         lane: Lane,
         most_slots: usize,

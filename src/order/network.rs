@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 pub const WIDEST: usize = 16;
 
 /// Vectors that are sorted together without leaving the registers.
-const TILE: usize = 8;
+pub const TILE: usize = 8;
 
 /// A loop over the vectors of a tile. The compiler would not unroll it, and the tile would then
 /// have to live in memory.

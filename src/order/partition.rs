@@ -6,10 +6,10 @@
 use super::block::Block;
 use super::fill_tags;
 use super::splitters::Splitters;
-use crate::column::Lane;
 use crate::error::Result;
-use crate::memory::{refill, reserve, resized, zeroed};
-use crate::threads::{BLOCK, Team, blocks};
+use crate::input::Lane;
+use crate::runtime::memory::{refill, reserve, resized, zeroed};
+use crate::runtime::threads::{BLOCK, Team, blocks};
 
 pub fn sort(
     lane: Lane,

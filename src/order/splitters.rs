@@ -4,10 +4,10 @@
 //! rest. That takes a step or two for smooth data, and is still right for any other.
 
 use super::grid::{Extent, Grid};
-use crate::column::{Lane, PIECE};
 use crate::error::Result;
-use crate::memory::{refill, zeroed};
-use crate::simd::vectorized;
+use crate::input::{Lane, PIECE};
+use crate::runtime::memory::{refill, zeroed};
+use crate::runtime::simd::vectorized;
 
 const SAMPLES_PER_BUCKET: usize = 8;
 const SLOTS_PER_BUCKET: usize = 16;

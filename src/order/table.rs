@@ -2,14 +2,14 @@
 
 use super::codes::add_counts;
 use super::grid::Grid;
-use crate::column::{Lane, PIECE};
 use crate::error::Result;
-use crate::memory::{resized, zeroed};
-use crate::simd::vectorized;
-use crate::threads::{BLOCK, Team, blocks};
+use crate::input::{Lane, PIECE};
+use crate::runtime::memory::{resized, zeroed};
+use crate::runtime::simd::vectorized;
+use crate::runtime::threads::{BLOCK, Team, blocks};
 
 /// On fewer rows, looking for a table would slow the continuous indicators that have none.
-const FEWEST_ROWS: usize = 2048;
+pub const FEWEST_ROWS: usize = 2048;
 const MOST_CELLS: usize = 1 << 18;
 
 /// Two lanes and the grids that hold them.
@@ -21,7 +21,6 @@ pub struct Crossing<'a> {
 
 impl<'a> Crossing<'a> {
     /// `None` unless the table has clearly fewer cells than there are rows.
-    #[inline]
     pub fn of(indicator: Lane<'a>, outcome: Lane<'a>, team: Team) -> Result<Option<Self>> {
         if indicator.rows() < FEWEST_ROWS {
             return Ok(None);

@@ -1,87 +1,80 @@
-//! NumPy arrays in. The Python layer has made them aligned, native-endian and at most 2-D.
+//! NumPy arrays in. The Python layer has made them aligned and native-endian.
 
-use ndarray::{ArrayView2, Axis};
+use ndarray::{ArrayView1, ArrayViewD, Axis, Dimension, Ix1, IxDyn};
 use numpy::{
-    Element, PyArray1, PyArray2, PyArrayDescrMethods, PyArrayMethods, PyReadonlyArray1,
-    PyReadonlyArray2, PyUntypedArray, PyUntypedArrayMethods,
+    Element, PyArray, PyArrayDescrMethods, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 
-use crate::column::{Column, Number, Source};
+use super::batch::{Argument, Batch};
+use crate::input::{Broadcast, Column, Number};
 
-trait Matrix {
-    fn source(&self) -> Box<dyn Source + '_>;
+pub type Array<'py> = Bound<'py, PyUntypedArray>;
+
+/// The numpy crate's own check of borrows takes a tenth of a small call, and aborts on two views
+/// of one buffer whose items differ in size.
+#[allow(unsafe_code)]
+fn view<'a, T: Element, D: Dimension + 'a>(
+    array: &'a Array,
+) -> PyResult<ndarray::ArrayView<'a, T, D>> {
+    // SAFETY: this module never writes to an array, and `input` only copies values out of it.
+    Ok(unsafe { array.cast::<PyArray<T, D>>()?.as_array() })
 }
 
-impl<T: Element + Number> Matrix for PyReadonlyArray1<'_, T> {
-    fn source(&self) -> Box<dyn Source + '_> {
-        Box::<ArrayView2<T>>::new(self.as_array().insert_axis(Axis(0)))
+pub fn vector<'a, T: Element>(array: &'a Array) -> PyResult<ArrayView1<'a, T>> {
+    view::<T, Ix1>(array)
+}
+
+pub fn any_shape<'a, T: Element>(array: &'a Array) -> PyResult<ArrayViewD<'a, T>> {
+    view::<T, IxDyn>(array)
+}
+
+/// The datasets of an argument of this batch.
+pub fn column<'a>(argument: &'a Argument, batch: &'a Batch) -> PyResult<Column<'a>> {
+    let dtype = argument.array.dtype();
+    let typed = match (dtype.kind(), dtype.itemsize()) {
+        (b'f', 8) => typed::<f64>,
+        (b'f', 4) => typed::<f32>,
+        (b'i', 8) => typed::<i64>,
+        (b'i', 4) => typed::<i32>,
+        (b'i', 2) => typed::<i16>,
+        (b'i', 1) => typed::<i8>,
+        (b'u', 8) => typed::<u64>,
+        (b'u', 4) => typed::<u32>,
+        (b'u', 2) => typed::<u16>,
+        (b'u', 1) => typed::<u8>,
+        _ => return Err(PyTypeError::new_err(format!("unsupported dtype {dtype}"))),
+    };
+    typed(&argument.array, batch)
+}
+
+fn typed<'a, T: Element + Number + 'a>(array: &'a Array, batch: &'a Batch) -> PyResult<Column<'a>> {
+    let mut values = match batch.row_axis(array.ndim()) {
+        Some(_) if array.ndim() == 1 => {
+            return Ok(Column::new(vector::<T>(array)?.insert_axis(Axis(0))));
+        }
+        Some(axis) => {
+            let order: Vec<usize> = (0..array.ndim())
+                .filter(|&other| other != axis)
+                .chain([axis])
+                .collect();
+            any_shape::<T>(array)?.permuted_axes(order)
+        }
+        None => any_shape::<T>(array)?.insert_axis(Axis(array.ndim())),
+    };
+    let lines: usize = values.shape().iter().rev().skip(1).product();
+    if values.ndim() == 1 {
+        values.insert_axis_inplace(Axis(0));
     }
-}
-
-impl<T: Element + Number> Matrix for PyReadonlyArray2<'_, T> {
-    fn source(&self) -> Box<dyn Source + '_> {
-        Box::new(self.as_array())
-    }
-}
-
-/// An array with a dataset on each line, or a tuple of one and the line of each dataset.
-pub struct Argument<'py> {
-    matrix: Box<dyn Matrix + 'py>,
-    lines: Option<PyReadonlyArray1<'py, usize>>,
-}
-
-impl<'py> FromPyObject<'_, 'py> for Argument<'py> {
-    type Error = PyErr;
-
-    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let Ok(pair) = object.cast::<PyTuple>() else {
-            return Ok(Self {
-                matrix: borrow(&object)?,
-                lines: None,
-            });
-        };
-        Ok(Self {
-            matrix: borrow(&pair.get_item(0)?)?,
-            lines: Some(pair.get_item(1)?.extract()?),
-        })
-    }
-}
-
-impl Argument<'_> {
-    pub fn column(&self) -> Column<'_> {
-        Column {
-            source: self.matrix.source(),
-            lines: self.lines.as_ref().and_then(|lines| lines.as_slice().ok()),
-            reversed: false,
+    if lines == 1 || lines == batch.datasets() {
+        let merged = values.clone().into_shape_with_order((lines, batch.rows));
+        if let Ok(matrix) = values.clone().into_dimensionality().or(merged) {
+            return Ok(Column::new(matrix));
         }
     }
-}
-
-fn borrow<'py>(object: &Bound<'py, PyAny>) -> PyResult<Box<dyn Matrix + 'py>> {
-    fn typed<'py, T: Element + Number + 'py>(
-        array: &Bound<'py, PyUntypedArray>,
-    ) -> PyResult<Box<dyn Matrix + 'py>> {
-        Ok(match array.ndim() {
-            1 => Box::new(array.cast::<PyArray1<T>>()?.try_readonly()?),
-            _ => Box::new(array.cast::<PyArray2<T>>()?.try_readonly()?),
-        })
-    }
-    let array = object.cast::<PyUntypedArray>()?;
-    let dtype = array.dtype();
-    match (dtype.kind(), dtype.itemsize()) {
-        (b'f', 8) => typed::<f64>(array),
-        (b'f', 4) => typed::<f32>(array),
-        (b'i', 8) => typed::<i64>(array),
-        (b'i', 4) => typed::<i32>(array),
-        (b'i', 2) => typed::<i16>(array),
-        (b'i', 1) => typed::<i8>(array),
-        (b'u', 8) => typed::<u64>(array),
-        (b'u', 4) => typed::<u32>(array),
-        (b'u', 2) => typed::<u16>(array),
-        (b'u', 1) => typed::<u8>(array),
-        _ => Err(PyTypeError::new_err(format!("unsupported dtype {dtype}"))),
-    }
+    Ok(Column::new(Broadcast {
+        values,
+        shape: &batch.shape,
+    }))
 }

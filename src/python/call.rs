@@ -7,8 +7,8 @@ use pyo3::exceptions::{PyException, PyMemoryError};
 use pyo3::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::pool::Helpers;
-use crate::threads::{PARALLEL_ROWS, Team};
+use crate::runtime::pool::Helpers;
+use crate::runtime::threads::{PARALLEL_ROWS, Team};
 
 pyo3::import_exception!(agreement._errors, InputError);
 pyo3::create_exception!(agreement._core, MissingValue, PyException);

@@ -1,16 +1,16 @@
 //! Counts of findings, for free-response kappa.
 
-use super::{ClusterColumn, Notes, Resampling, Study};
-use crate::bootstrap::{CELL_COST, Request, Resampler};
-use crate::column::Column;
+use super::output::Sink;
+use super::{Layout, Resampling, Study, Summary};
 use crate::error::{Error, Result};
-use crate::jackknife::Jackknife;
-use crate::measures::kappa::{FIELDS, Findings};
-use crate::memory::{cleared, refill, resized};
+use crate::inference::{CELL_COST, Resampler};
+use crate::input::{Column, Selection};
+use crate::measures::kappa::{Findings, KappaReport};
 use crate::order::{Codes, Sorter};
-use crate::output::{Layout, Slot, Summary};
-use crate::random::Streams;
-use crate::threads::{PARALLEL_ROWS, Team};
+use crate::report::Report;
+use crate::runtime::memory::{cleared, refill, resized};
+use crate::runtime::threads::{PARALLEL_ROWS, Team};
+use crate::sample::Design;
 
 /// Floats count exactly up to here.
 pub const MAX_FINDINGS: u64 = 1 << 53;
@@ -20,16 +20,18 @@ pub struct FindingStudy<'a> {
     /// Integer columns of the findings of only the first rater, only the second, and both.
     pub counts: [Column<'a>; 3],
     /// Without it, a dataset has one row.
-    pub cluster: Option<ClusterColumn<'a>>,
+    pub cluster: Option<Column<'a>>,
     pub resampling: Resampling,
 }
 
 #[derive(Default)]
 pub struct Scratch {
-    keys: Vec<i64>,
+    counts: Vec<i64>,
     sorter: Sorter,
     codes: Codes,
+    /// The clusters that have findings, and the keys of their labels.
     clusters: Vec<Findings>,
+    keys: Vec<i64>,
     deviations: Vec<f64>,
     resampler: Resampler,
 }
@@ -39,160 +41,152 @@ impl Study for FindingStudy<'_> {
 
     fn layout(&self) -> Layout {
         Layout {
-            fields: FIELDS,
+            report: KappaReport::FIELDS,
             datasets: self.datasets,
             indicators: 1,
-            by_unit: (2, self.cluster.as_ref().map_or(0, |cluster| cluster.labels)),
             resamples: self.resampling.resamples,
         }
     }
 
     fn cost(&self) -> usize {
-        let per_resample = self
-            .cluster
-            .as_ref()
-            .map_or(CELL_COST, |cluster| cluster.labels);
-        self.counts[0].rows() + per_resample * self.resampling.resamples
+        let rows = self.counts[0].rows();
+        rows + self.resampling.resamples
+            * if self.cluster.is_some() {
+                rows
+            } else {
+                CELL_COST
+            }
     }
 
-    #[inline]
-    fn analyse(
+    fn analyse(&self, scratch: &mut Scratch, sink: &mut Sink, team: Team) -> Result<()> {
+        sink.part
+            .datasets()
+            .try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team))
+    }
+}
+
+impl FindingStudy<'_> {
+    /// The names of the lines by cluster.
+    pub const BY_CLUSTER: [&'static str; 3] = ["pseudovalues", "cluster_kappas", "cluster_weights"];
+
+    fn analyse_one(
         &self,
+        dataset: usize,
         scratch: &mut Scratch,
-        notes: &mut Notes,
-        slot: &mut Slot,
+        sink: &mut Sink,
         team: Team,
     ) -> Result<()> {
-        let dataset = slot.dataset;
-        let totals = self.pool(scratch, dataset, team)?;
-        let [only_first, only_second, both] = totals;
+        let [only_first, only_second, both] = self.pool(scratch, dataset, team)?;
         let findings = only_first + only_second + both;
         let pooled = Findings {
             single: (only_first + only_second) as f64,
             both: both as f64,
         };
-        let resamples = self.resampling.resamples > 0;
-        let jackknife = match &self.cluster {
-            Some(cluster) => by_cluster(cluster, pooled, scratch, notes, slot)?,
-            None => pooled.independent(findings as usize, resamples),
+        let (estimate, clusters) = (pooled.kappa(), &*scratch.clusters);
+        let (jackknife, df) = if self.cluster.is_some() {
+            let (deviations, by_unit) = (
+                pooled.delete(clusters, &mut scratch.deviations)?,
+                &mut sink.by_unit,
+            );
+            by_unit.add_clusters(&scratch.keys)?;
+            by_unit.add_values(0, deviations.pseudovalues(estimate))?;
+            by_unit.add_values(1, clusters.iter().map(|part| part.kappa()))?;
+            by_unit.add_values(
+                2,
+                clusters
+                    .iter()
+                    .map(|part| part.reports() / pooled.reports()),
+            )?;
+            (deviations.jackknife, (clusters.len().max(2) - 1) as f64)
+        } else {
+            (
+                pooled.independent(findings as usize, self.resampling.resamples > 0),
+                f64::INFINITY,
+            )
         };
-        let summary = Summary {
-            estimate: pooled.kappa(),
-            jackknife,
-            df: if self.cluster.is_some() {
-                (jackknife.units.max(2) - 1) as f64
-            } else {
-                f64::INFINITY
-            },
-            rows: findings as usize,
+        let design = Design {
+            df,
             comparisons: jackknife.units,
-            reals: [f64::NAN; 2],
-            counts: [only_first, only_second, both, 0, 0, 0].map(|count| count as i64),
         };
-        slot.write(0, FIELDS, &summary);
-        if !resamples {
-            return Ok(());
-        }
-        let streams = Streams {
-            key: self.resampling.key,
+        let summary = Summary::new(estimate, &jackknife, &design, findings as usize);
+        sink.part.write(
             dataset,
-        };
-        let request = Request {
-            streams,
-            values: slot.resamples(0),
-            team,
-        };
-        match self.cluster {
-            Some(_) => scratch
-                .resampler
-                .clustered_findings(&scratch.clusters, request),
-            None => scratch.resampler.findings(findings, both, request),
+            0,
+            &summary,
+            &KappaReport {
+                only_first,
+                only_second,
+                both,
+            },
+        );
+
+        match (
+            self.resampling.request(sink, dataset, 0, team),
+            &self.cluster,
+        ) {
+            (None, _) => Ok(()),
+            (Some(request), Some(_)) => {
+                scratch.resampler.totals(clusters.len(), request, |counts| {
+                    Findings::resampled(clusters, counts)
+                })
+            }
+            (Some(request), None) => {
+                scratch
+                    .resampler
+                    .binomial(findings as u64, both as u64, request, |both| {
+                        Findings {
+                            single: (findings as u64 - both) as f64,
+                            both: both as f64,
+                        }
+                        .kappa()
+                    })
+            }
         }
     }
-}
 
-impl FindingStudy<'_> {
-    /// The three totals. Also adds up each cluster's findings.
-    #[inline]
-    fn pool(&self, scratch: &mut Scratch, dataset: usize, team: Team) -> Result<[u64; 3]> {
-        let rows = self.counts[0].rows();
-        if let Some(cluster) = &self.cluster {
-            let (lane, team) = (
-                cluster.codes.lane(dataset, None),
-                team.only_if(rows >= PARALLEL_ROWS),
-            );
-            scratch.codes.assign(lane, &mut scratch.sorter, team)?;
-            cleared(&mut scratch.clusters, scratch.codes.distinct.keys.len())?;
-        }
-        let counts = resized(&mut scratch.keys, rows)?;
-        let mut totals = [0; 3];
-        for (kind, what) in [
+    /// The three totals. Also adds up each cluster's findings, and drops those that have none.
+    fn pool(&self, scratch: &mut Scratch, dataset: usize, team: Team) -> Result<[i64; 3]> {
+        const TOTALS: [&str; 3] = [
             "the total of only_first",
             "the total of only_second",
             "the total of both",
-        ]
-        .into_iter()
-        .enumerate()
-        {
-            self.counts[kind].lane(dataset, None).read(0, counts)?;
+        ];
+        let Scratch {
+            counts,
+            sorter,
+            codes,
+            clusters,
+            keys,
+            ..
+        } = scratch;
+        let rows = self.counts[0].rows();
+        if let Some(cluster) = &self.cluster {
+            codes.update(
+                cluster.lane(dataset, Selection::All),
+                sorter,
+                team.only_if(rows >= PARALLEL_ROWS),
+            )?;
+            cleared(clusters, codes.distinct.keys.len())?;
+        }
+        let (counts, mut totals) = (resized(counts, rows)?, [0; 3]);
+        for (kind, what) in TOTALS.into_iter().enumerate() {
+            self.counts[kind]
+                .lane(dataset, Selection::All)
+                .read(0, counts)?;
             let found = counts.iter().map(|&count| u128::from(count as u64)).sum();
-            if found > u128::from(MAX_FINDINGS) {
-                let remedy = "pool fewer findings";
-                return Err(Error::TooLarge {
-                    what,
-                    found,
-                    limit: MAX_FINDINGS,
-                    remedy,
-                });
+            Error::check(what, found, MAX_FINDINGS, "pool fewer findings")?;
+            totals[kind] = found as i64;
+            for (&code, &count) in codes.of_row.iter().zip(&*counts) {
+                let Findings { single, both } = &mut clusters[code as usize];
+                *(if kind == 2 { both } else { single }) += count as f64;
             }
-            totals[kind] = found as u64;
-            for (&code, &count) in scratch.codes.of_row.iter().zip(&*counts) {
-                let cluster = &mut scratch.clusters[code as usize];
-                *(if kind == 2 {
-                    &mut cluster.both
-                } else {
-                    &mut cluster.single
-                }) += count as f64;
-            }
+        }
+        if self.cluster.is_some() {
+            refill(keys, codes.distinct.keys.iter().copied())?;
+            let mut has_findings = clusters.iter().map(|part| part.reports() > 0.0);
+            keys.retain(|_| has_findings.next() == Some(true));
+            clusters.retain(|part| part.reports() > 0.0);
         }
         Ok(totals)
     }
-}
-
-/// Writes each cluster's kappa and weight, drops those without findings, and deletes the others
-/// in turn.
-fn by_cluster(
-    cluster: &ClusterColumn,
-    pooled: Findings,
-    scratch: &mut Scratch,
-    notes: &mut Notes,
-    slot: &mut Slot,
-) -> Result<Jackknife> {
-    let labels = scratch
-        .codes
-        .distinct
-        .keys
-        .iter()
-        .map(|&key| cluster.codes.code(key));
-    let units = labels
-        .zip(&scratch.clusters)
-        .filter(|(_, part)| part.reports() > 0.0);
-    notes.use_labels(cluster.labels, units.clone().map(|(label, _)| label))?;
-    let kappas = slot.by_unit(0);
-    kappas.fill(f64::NAN);
-    units
-        .clone()
-        .for_each(|(label, part)| kappas[label] = part.kappa());
-    let weights = slot.by_unit(1);
-    units.for_each(|(label, part)| weights[label] = part.reports() / pooled.reports());
-
-    scratch.clusters.retain(|part| part.reports() > 0.0);
-    refill(
-        &mut scratch.deviations,
-        scratch.clusters.iter().map(|&part| pooled.deviation(part)),
-    )?;
-    Ok(Jackknife::from_deviations(
-        &scratch.deviations,
-        pooled.noise(&scratch.clusters),
-    ))
 }

@@ -1,84 +1,271 @@
-//! From an ordered sample to its summary, for rows and tables alike.
+//! The one pipeline of the ordinal measures: select, arrange, fit, delete, resample, contrast.
 
-use super::Notes;
-use crate::clusters::Clusters;
+use std::marker::PhantomData;
+
+use super::data::Dataset;
+use super::output::Sink;
+use super::{Data, Layout, Output, Resampling, Status, Study, Summary};
 use crate::error::Result;
-use crate::jackknife::{Jackknife, Line, sum_rows};
-use crate::measures::{Design, Measure, Sample};
-use crate::memory::resized;
-use crate::order::tag;
-use crate::output::{Status, Summary};
-use crate::threads::Team;
+use crate::inference::{CELL_COST, Deviations, Jackknife, Request, Resampler, contrast_all};
+use crate::input::{CompleteRows, Selection};
+use crate::measures::Measure;
+use crate::order::Codes;
+use crate::report::Report;
+use crate::runtime::memory::{extend, resized};
+use crate::runtime::threads::{PARALLEL_ROWS, Team};
+use crate::sample::{Arranged, Arranger, Census, Clusters, Need, Origins, Positions};
 
-#[derive(Default)]
-pub struct Estimator<M> {
-    measure: M,
-    shares: Vec<i64>,
-    lines: Vec<Line>,
+pub struct OrdinalStudy<'a, M> {
+    pub measure: PhantomData<M>,
+    pub data: Data<'a>,
+    /// How many levels the caller declared; 0 for none.
+    pub declared_levels: usize,
+    pub strict_ties: bool,
+    /// Whether to list those of rows. Those of clusters are always listed.
+    pub pseudovalues: bool,
+    pub resampling: Resampling,
 }
 
-impl<M: Measure> Estimator<M> {
-    /// With rows as the units.
-    #[inline(always)]
-    pub fn summarize(&mut self, sample: &Sample, team: Team) -> Result<Summary> {
-        let shares = resized(&mut self.shares, sample.entries.len())?;
-        let fit = self.measure.fit(sample, shares, &mut self.lines, team)?;
-        let sums = sum_rows(sample, shares, &self.lines, fit.mean_share, team)?;
-        let mut summary = Summary {
-            estimate: fit.estimate,
-            jackknife: Jackknife::from_powers(sample.rows, 0.0, sums.powers, fit.noise),
-            df: f64::NAN,
-            rows: sample.rows,
-            comparisons: 0,
-            reals: [f64::NAN; 2],
-            counts: [0; 6],
+#[derive(Default)]
+pub struct Scratch<M> {
+    complete_rows: CompleteRows,
+    stages: Stages<M>,
+    /// Each indicator's, by unit.
+    deviations: Vec<f64>,
+    jackknives: Vec<Jackknife>,
+}
+
+#[derive(Default)]
+struct Stages<M> {
+    arranger: Arranger,
+    cluster_codes: Codes,
+    clusters: Clusters,
+    measure: M,
+    cell_deviations: Vec<f64>,
+    resampler: Resampler,
+}
+
+/// What the jackknife deletes, and where the deviations go.
+enum Units<'a> {
+    /// Only their sums are wanted.
+    UnlistedRows,
+    Rows(&'a mut [f64]),
+    Clusters(&'a mut [f64]),
+}
+
+impl<M: Measure> Study for OrdinalStudy<'_, M> {
+    type Scratch = Scratch<M>;
+
+    fn layout(&self) -> Layout {
+        Layout {
+            report: M::Report::FIELDS,
+            datasets: self.data.datasets(),
+            indicators: self.data.indicators(),
+            resamples: self.resampling.resamples,
+        }
+    }
+
+    fn cost(&self) -> usize {
+        let (indicators, resamples) = (self.data.indicators(), self.resampling.resamples);
+        let passes = match self.data {
+            Data::Columns(_) => indicators * (1 + resamples + indicators / 32),
+            Data::Tables(_) => 2 + CELL_COST * resamples,
         };
-        self.measure.complete(sample, &sums, &mut summary);
-        Ok(summary)
+        passes.saturating_mul(self.data.size())
     }
 
-    /// The jackknife over clusters of the sample last summarized.
-    pub fn delete_clusters(
-        &mut self,
-        sample: &Sample,
-        clusters: &Clusters,
-        deviations: &mut [f64],
-        team: Team,
-    ) -> Result<Jackknife> {
-        let noise =
-            self.measure
-                .delete_clusters(sample, &self.shares, clusters, deviations, team)?;
-        Ok(Jackknife::from_deviations(deviations, noise))
+    fn analyse(&self, scratch: &mut Scratch<M>, sink: &mut Sink, team: Team) -> Result<()> {
+        sink.part
+            .datasets()
+            .try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team))
     }
 
-    /// Writes the deviation of a row at each position of the sample last summarized to its origin.
-    pub fn place_deviations(&self, sample: &Sample, origins: &[u32], deviations: &mut [f64]) {
-        let lines = &*self.lines;
-        for ((&origin, &entry), &share) in origins.iter().zip(sample.entries).zip(&self.shares) {
-            deviations[origin as usize] = lines[tag(entry)].deviation(share);
+    fn finish(&self, output: &mut Output) {
+        if M::FIXED_LEVELS {
+            output.require_levels(self.declared_levels.max(output.levels.len()));
         }
     }
 }
 
-/// Adds what depends on the outcome and the units alone. Without clusters, rows are the units.
-#[inline(always)]
-pub fn add_design<M: Measure>(
-    summary: &mut Summary,
-    sample: &Sample,
+impl<M: Measure> OrdinalStudy<'_, M> {
+    fn analyse_one(
+        &self,
+        index: usize,
+        scratch: &mut Scratch<M>,
+        sink: &mut Sink,
+        team: Team,
+    ) -> Result<()> {
+        let Scratch {
+            complete_rows,
+            stages,
+            deviations,
+            jackknives,
+        } = scratch;
+        let (dataset, indicators) = (
+            self.data.select(index, complete_rows)?,
+            self.data.indicators(),
+        );
+        let cluster = dataset.cluster();
+        let count = if let Some(lane) = cluster {
+            let (codes, team) = (
+                &mut stages.cluster_codes,
+                team.only_if(lane.rows() >= PARALLEL_ROWS),
+            );
+            codes.update(lane, &mut stages.arranger.sorter, team)?;
+            sink.by_unit.add_clusters(&codes.distinct.keys)?;
+            codes.distinct.keys.len()
+        } else if self.pseudovalues || indicators > 1 {
+            dataset.size()
+        } else {
+            return self
+                .estimate(stages, dataset, 0, Units::UnlistedRows, sink, team)
+                .map(drop);
+        };
+        if cluster.is_none() && self.pseudovalues {
+            sink.by_unit.add_rows(self.data.size())?;
+        }
+
+        let deviations = resized(deviations, count * indicators)?;
+        jackknives.clear();
+        for indicator in 0..indicators {
+            if indicator > 0 {
+                team.check()?;
+            }
+            let values = &mut deviations[indicator * count..][..count];
+            let units = if cluster.is_some() {
+                Units::Clusters(values)
+            } else {
+                Units::Rows(values)
+            };
+            let (estimate, jackknife) =
+                self.estimate(stages, dataset, indicator, units, sink, team)?;
+            extend(jackknives, [jackknife].into_iter())?;
+            let pseudovalues = Deviations { values, jackknife }.pseudovalues(estimate);
+            match (cluster, dataset.selection) {
+                (None, _) if !self.pseudovalues => {}
+                (None, Selection::Listed(rows)) => {
+                    let all = sink
+                        .by_unit
+                        .add_values(indicator, std::iter::repeat_n(f64::NAN, self.data.size()))?;
+                    rows.iter()
+                        .zip(pseudovalues)
+                        .for_each(|(&row, value)| all[row as usize] = value);
+                }
+                _ => drop(sink.by_unit.add_values(indicator, pseudovalues)?),
+            }
+        }
+        let of = |indicator: usize| Deviations {
+            values: &deviations[indicator * count..][..count],
+            jackknife: jackknives[indicator],
+        };
+        contrast_all(indicators, of, sink.part.contrasts(index), team)
+    }
+
+    /// Reports one indicator on one dataset, and returns its estimate and jackknife.
+    fn estimate(
+        &self,
+        stages: &mut Stages<M>,
+        dataset: Dataset,
+        indicator: usize,
+        units: Units,
+        sink: &mut Sink,
+        all_threads: Team,
+    ) -> Result<(f64, Jackknife)> {
+        let Stages {
+            arranger,
+            cluster_codes,
+            clusters,
+            measure,
+            cell_deviations,
+            resampler,
+        } = stages;
+        let team = all_threads.only_if(dataset.size() >= PARALLEL_ROWS);
+        let need = match units {
+            Units::UnlistedRows if self.resampling.resamples == 0 => Need::Nothing,
+            Units::Rows(_) if self.resampling.resamples == 0 => Need::Origins,
+            _ => Need::Rows,
+        };
+        let arranged = arranger.arrange(dataset.input(indicator), need, self.strict_ties, team)?;
+        let Arranged {
+            sample,
+            origins,
+            level_keys,
+        } = &arranged;
+        let fit = measure.fit(sample, team)?;
+
+        let (jackknife, clusters) = match (units, *origins) {
+            (Units::Clusters(deviations), Origins::Rows { row_at, .. }) => {
+                clusters.group(sample, row_at, cluster_codes, team)?;
+                let noise = measure.delete_clusters(sample, clusters, deviations, team)?;
+                (
+                    Deviations::new(deviations, noise).jackknife,
+                    Some(&*clusters),
+                )
+            }
+            (Units::Rows(deviations), Origins::Rows { row_at, .. }) => {
+                measure.delete_rows(sample, row_at, deviations);
+                (fit.jackknife, None)
+            }
+            (Units::Rows(deviations), Origins::Cells { cell_at, crossing }) => {
+                let of_cell = resized(cell_deviations, crossing.cells())?;
+                measure.delete_rows(sample, cell_at, of_cell);
+                crossing.spread(of_cell, deviations, team)?;
+                (fit.jackknife, None)
+            }
+            _ => (fit.jackknife, None),
+        };
+        let summary = Summary::new(
+            fit.estimate,
+            &jackknife,
+            &measure.design(sample, clusters),
+            sample.rows,
+        );
+        sink.part
+            .write(dataset.index, indicator, &summary, &fit.report);
+        if M::FIXED_LEVELS || self.declared_levels > 0 {
+            sink.levels
+                .meet(level_keys, self.data.size().max(self.declared_levels))?;
+        }
+        if summary.status == Status::NoSe {
+            let thin = Census::of(sample, clusters)
+                .holders
+                .iter()
+                .position(|&holders| holders == 1);
+            sink.levels
+                .meet_thin(thin.map(|level| (dataset.index, level_keys[level])));
+        }
+        if let Some(request) = self
+            .resampling
+            .request(sink, dataset.index, indicator, all_threads)
+        {
+            resample::<M>(resampler, &arranged, clusters, request)?;
+        }
+        Ok((fit.estimate, jackknife))
+    }
+}
+
+fn resample<M: Measure>(
+    resampler: &mut Resampler,
+    arranged: &Arranged,
     clusters: Option<&Clusters>,
-    (dataset, level_keys): (usize, &[i64]),
-    notes: &mut Notes,
-) {
-    let rows = Design {
-        units: sample.rows,
-        holders: sample.sizes,
-        confined: sample.sizes,
-    };
-    let design = clusters.map_or(rows, Clusters::design);
-    summary.df = design.df::<M>(sample);
-    summary.comparisons = M::comparisons(sample, &design).min(design.units / 2);
-    if summary.status() == Status::NoSe {
-        let thin = design.holders.iter().position(|&holders| holders == 1);
-        notes.meet_thin_level(thin.map(|level| (dataset, level_keys[level])));
+    request: Request,
+) -> Result<()> {
+    let sample = &arranged.sample;
+    match (clusters, sample.positions, arranged.origins) {
+        (Some(clusters), ..) => resampler.clusters::<M>(
+            sample,
+            &clusters.of_position,
+            clusters.census().units,
+            request,
+        ),
+        (_, Positions::Cells(counts), _) => resampler.cells::<M>(sample, counts, request),
+        (
+            ..,
+            Origins::Rows {
+                row_at,
+                level_of_row,
+            },
+        ) => resampler.rows::<M>(sample, row_at, level_of_row, request),
+        _ => unreachable!("rows are tracked whenever they are resampled"),
     }
 }

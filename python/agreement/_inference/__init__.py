@@ -1,0 +1,1 @@
+"""Intervals, tests and comparisons, for the results of any measure."""

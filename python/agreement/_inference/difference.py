@@ -1,0 +1,71 @@
+"""The difference of two results."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from agreement._inference.evidence import Evidence, Scale
+from agreement._result import Testable, finished
+from agreement._types import MethodName, Values
+from agreement._values import plain, unwrapped
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Difference(Testable):
+    """One estimate less another: a `Result` with a `test`.
+
+    Its interval and test centre on `jackknife_estimate`. Its methods are ``"t-adjusted"``, on its
+    own `df`, and for paired data Smith's ``"t"``, on one less than the units.
+
+    Attributes
+    ----------
+    adjusted_pvalue
+        The two-sided p-value, adjusted over all pairs of a `Comparison`. None for independent
+        groups.
+
+    Examples
+    --------
+    >>> pair = {"a": [1, 3, 2, 5, 4, 6], "b": [1, 2, 3, 4, 6, 5]}
+    >>> difference = ag.compare_paired(pair, [0, 0, 1, 1, 2, 2]).differences["a", "b"]
+    >>> round(difference.estimate, 3), round(difference.test(method="t").pvalue, 3)
+    (-0.167, 0.262)
+    """
+
+    adjusted_pvalue: Values = None
+    _span: float = field(repr=False)
+    _is_paired: bool = field(repr=False)
+
+    _measure = _name = "difference"
+    _reported = ("adjusted_pvalue",)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `Result.to_dict` does, and the default test."""
+        return super().to_dict() | {"test": plain(self.test()._asdict())}
+
+    def _scale(self) -> Scale:
+        return Scale(-self._span, self._span, 0)
+
+    def _methods(self) -> tuple[MethodName, ...]:
+        return ("t-adjusted", "t") if self._is_paired else ("t-adjusted",)
+
+    def _resampled_methods(self) -> tuple[MethodName, ...]:
+        return super()._resampled_methods() if self._is_paired else ()
+
+
+def difference(first: Evidence, second: Evidence, **fields: Values) -> Difference:
+    """Make `first` less `second`, given the fields that depend on how they are related."""
+    fields |= {
+        "estimate": first.estimate - second.estimate,
+        "jackknife_estimate": first.jackknife_estimate - second.jackknife_estimate,
+        "_comparisons": np.minimum(first.comparisons, second.comparisons),
+        "_span": first.scale.width,
+    }
+    return finished(Difference, {name: unwrapped(value) for name, value in fields.items()})
+
+
+def welch_df(first: Evidence, second: Evidence) -> Values:
+    """Return the degrees of freedom of the difference of two independent results."""
+    one, other = first.se**2, second.se**2
+    welch = np.divide((one + other) ** 2, one**2 / first.df + other**2 / second.df)
+    return np.where(one + other > 0, welch, np.minimum(first.df, second.df))

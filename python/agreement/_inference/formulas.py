@@ -1,0 +1,115 @@
+"""Distributions and classical intervals, on scalars or arrays alike.
+
+`tail` is the probability beyond each end of an interval. Callers silence floating-point warnings.
+SciPy is imported on first use, since that takes longer than importing all the rest.
+"""
+
+import numpy as np
+
+from agreement._inference.evidence import HypothesisTest
+from agreement._input.arrays import factorize
+from agreement._types import Alternative, Array, Limits, Values
+
+# Resamples this close to the estimate equal it but for rounding.
+_TIE = 1e-13
+
+
+def t_quantile(df: Values, tail: float) -> Values:
+    """Return the upper quantile of Student's t, computed once for each distinct `df`."""
+    from scipy.special import stdtrit
+
+    if not np.ndim(df):
+        return abs(stdtrit(df, tail))
+    codes, distinct = factorize(np.fmax(df, 1))
+    return abs(stdtrit(distinct, tail)).take(codes)
+
+
+def t_test(statistic: Values, df: Values, alternative: Alternative) -> HypothesisTest:
+    """Refer a statistic to Student's t."""
+    from scipy.special import stdtr
+
+    if alternative == "two-sided":
+        return HypothesisTest(statistic, df, 2 * stdtr(df, -abs(statistic)))
+    return HypothesisTest(
+        statistic, df, stdtr(df, statistic if alternative == "less" else -statistic)
+    )
+
+
+def sided(greater: Values, less: Values, alternative: Alternative) -> Values:
+    """Return the p-value of an alternative, given the two one-sided ones."""
+    if alternative == "two-sided":
+        return np.minimum(1, 2 * np.minimum(greater, less))
+    return less if alternative == "less" else greater
+
+
+def agresti_coull(successes: Values, trials: Values, tail: float) -> Limits:
+    """Return the Agresti-Coull interval of a proportion."""
+    z = t_quantile(np.inf, tail)
+    adjusted = trials + z * z
+    centre = (successes + z * z / 2) / adjusted
+    margin = z * np.sqrt(centre * (1 - centre) / adjusted)
+    return np.maximum(centre - margin, 0), np.minimum(centre + margin, 1)
+
+
+def clopper_pearson(successes: Values, trials: Values, tail: float) -> Limits:
+    """Return the Clopper-Pearson interval, computed once for each distinct pair of counts."""
+    success_codes, success_counts = factorize(np.asarray(successes))
+    failure_codes, failure_counts = factorize(np.asarray(trials - successes))
+    codes, pairs = factorize(success_codes.astype(np.int64) * len(failure_counts) + failure_codes)
+    wins = success_counts[pairs // len(failure_counts)].astype(float)
+    losses = failure_counts[pairs % len(failure_counts)].astype(float)
+    low = np.where(wins > 0, _beta_quantile(np.fmax(wins, 1), losses + 1, tail), 0)
+    high = np.where(losses > 0, _beta_quantile(wins + 1, np.fmax(losses, 1), 1 - tail), 1)
+    return low.take(codes), high.take(codes)
+
+
+def _beta_quantile(a: Array, b: Array, probability: float) -> Array:
+    """SciPy's inverse is far off for some arguments, so check it against the sound `betainc`."""
+    from scipy.special import betainc, betaincinv
+
+    roots: Array = betaincinv(a, b, probability)
+    slack = 1e-10 * np.minimum(roots, 1 - roots) + 2 * np.spacing(roots)
+    below = betainc(a, b, np.maximum(roots - slack, 0))
+    above = betainc(a, b, np.minimum(roots + slack, 1))
+    wrong = ~((below <= probability) & (probability <= above))
+    if wrong.any():
+        # Floats ascend with their bits, so 62 halvings reach the last one at any magnitude.
+        a, b = a[wrong], b[wrong]
+        low, high = np.zeros(len(a), np.int64), np.ones(len(a)).view(np.int64)
+        for _ in range(62):
+            middle = (low + high) // 2
+            is_low = betainc(a, b, middle.view(np.float64)) < probability
+            low, high = np.where(is_low, middle, low), np.where(is_low, high, middle)
+        roots[wrong] = high.view(np.float64)
+    return roots
+
+
+def percentile(resamples: Array, levels: Limits) -> Limits:
+    """Return two quantiles of the defined resamples, interpolated as `numpy.quantile` does."""
+    ordered = np.sort(resamples)
+    last = np.maximum(np.count_nonzero(ordered == ordered, axis=-1) - 1, 0)
+
+    def quantile(level: Values) -> Values:
+        place = np.asarray(level * last)
+        floor = np.fmax(place, 0).astype(np.intp)
+        around = np.stack([floor, np.minimum(floor + 1, last)], axis=-1)
+        ends = np.take_along_axis(ordered, around, -1)
+        return ends[..., 0] + (ends[..., 1] - ends[..., 0]) * (place - floor)
+
+    return quantile(levels[0]), quantile(levels[1])
+
+
+def bca_levels(resamples: Array, estimate: Values, acceleration: Values, tail: float) -> Limits:
+    """Return the quantile levels of the bias-corrected and accelerated interval."""
+    from scipy.special import ndtr, ndtri
+
+    centre = np.expand_dims(estimate, -1)
+    defined = np.count_nonzero(resamples == resamples, axis=-1)
+    below = sum(np.count_nonzero(resamples < centre + side, axis=-1) for side in (-_TIE, _TIE)) / 2
+    bias = ndtri(np.divide(np.clip(below, 0.5, defined - 0.5), defined))
+
+    def level(z: float) -> Values:
+        # Past its pole the correction would fold back to the other end.
+        return ndtr(bias + (bias + z) / np.maximum(1 - acceleration * (bias + z), 0))
+
+    return level(ndtri(tail)), level(-ndtri(tail))

@@ -1,0 +1,151 @@
+"""The interval methods, each with the test that inverts it. Callers silence float warnings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from agreement._errors import InputError
+from agreement._inference import formulas
+from agreement._inference.evidence import Evidence, HypothesisTest, Status
+from agreement._types import Alternative, Limits, MethodName, Values
+
+
+class Method:
+    """An interval with the probability `tail` beyond each end, and its test."""
+
+    def interval(self, found: Evidence, tail: float) -> Limits:
+        """Return the limits."""
+        raise NotImplementedError
+
+    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
+        """Test a null value."""
+        raise NotImplementedError
+
+
+def _own_df(found: Evidence) -> Values:
+    return found.df
+
+
+def _units_df(found: Evidence) -> Values:
+    return np.where(found.df > 0, np.maximum(found.units - 1, 1), np.nan)
+
+
+def _infinite_df(found: Evidence) -> Values:
+    return np.where(found.df > 0, np.inf, np.nan)
+
+
+@dataclass
+class _StudentT(Method):
+    df: Callable[[Evidence], Values]
+
+    def interval(self, found: Evidence, tail: float) -> Limits:
+        margin = formulas.t_quantile(self.df(found), tail) * found.se
+        centre, (low, high, _) = found.jackknife_estimate, found.scale
+        return np.clip(centre - margin, low, high), np.clip(centre + margin, low, high)
+
+    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
+        statistic = np.divide(found.jackknife_estimate - null, found.se)
+        return formulas.t_test(statistic, self.df(found), alternative)
+
+
+@dataclass
+class _Logit(Method):
+    """Fisher's z is the same, after rescaling to [0, 1]."""
+
+    df: Callable[[Evidence], Values]
+
+    def interval(self, found: Evidence, tail: float) -> Limits:
+        margin = formulas.t_quantile(self.df(found), tail) * found.se / found.scale.width
+        unit = found.scale.to_unit(found.estimate)
+        rest = 1 - unit
+        ratio = np.exp(np.divide(margin, unit * rest))
+        return found.scale.from_unit(unit / (unit + rest * ratio), unit / (unit + rest / ratio))
+
+    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
+        unit, null = found.scale.to_unit(found.estimate), found.scale.to_unit(null)
+        log_ratio = np.log(np.divide(unit * (1 - null), (1 - unit) * null))
+        statistic = log_ratio * unit * (1 - unit) / (found.se / found.scale.width)
+        return formulas.t_test(statistic, self.df(found), alternative)
+
+
+@dataclass
+class _Binomial(Method):
+    limits: Callable[[Values, Values, float], Limits]
+
+    def interval(self, found: Evidence, tail: float) -> Limits:
+        low, high = found.scale.from_share(*self.limits(found.successes, found.n, tail))
+        # This also passes on the NaN of a dataset without findings.
+        return np.minimum(low, found.estimate), np.maximum(high, found.estimate)
+
+
+@dataclass
+class _Bootstrap(Method):
+    corrected: bool
+
+    def interval(self, found: Evidence, tail: float) -> Limits:
+        if found.resamples is None:
+            raise InputError(
+                f"method is {'bca' if self.corrected else 'percentile'!r}, which needs resamples; "
+                "pass n_resamples= to the measure or to compare_paired"
+            )
+        levels = tail, 1 - tail
+        if self.corrected:
+            levels = formulas.bca_levels(found.resamples, found.estimate, found.acceleration, tail)
+        low, high = formulas.percentile(found.resamples, levels)
+        # A single cluster is its own only resample, which shows no precision.
+        is_empty = (found.status == Status.NO_SE) & (low == high)
+        return np.where(is_empty, np.nan, low), np.where(is_empty, np.nan, high)
+
+
+@dataclass
+class _Conservative(Method):
+    """A method that gives way, at se = 0, to Clopper and Pearson's interval for all successes.
+
+    Where only one of two groups is degenerate, the other's spread still counts.
+    """
+
+    usual: Method
+
+    def interval(self, found: Evidence, tail: float) -> Limits:
+        low, high = self.usual.interval(found, tail)
+        if np.any(degenerate := self._is_degenerate(found)):
+            shrink, spread = tail ** np.divide(1, found.comparisons), found.se > 0
+            least, most = found.scale.from_share(
+                found.share * shrink, 1 - (1 - found.share) * shrink
+            )
+            low = np.where(degenerate & ~(spread & (low < least)), least, low)
+            high = np.where(degenerate & ~(spread & (high > most)), most, high)
+        return low, high
+
+    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
+        usual = self.usual.test(found, null, alternative)
+        if not np.any(degenerate := self._is_degenerate(found)):
+            return usual
+        null = found.scale.to_share(null)
+        greater = np.fmin(1, np.divide(null, found.share)) ** found.comparisons
+        less = np.fmin(1, np.divide(1 - null, 1 - found.share)) ** found.comparisons
+        safe = formulas.sided(greater, less, alternative)
+        by_rule = degenerate & ~((found.se > 0) & (usual.pvalue > safe))
+        statistic = np.where(by_rule, np.nan, usual.statistic)
+        return HypothesisTest(statistic, usual.df, np.where(by_rule, safe, usual.pvalue))
+
+    @staticmethod
+    def _is_degenerate(found: Evidence) -> Values:
+        # Among 10^18 pairs, one that is out of order is lost in the estimate's rounding.
+        unit = found.scale.to_unit(found.estimate)
+        at_a_bound = (unit == 0) | (unit == 1)
+        return (found.status == Status.DEGENERATE) | (at_a_bound & (found.status == Status.OK))
+
+
+METHODS: dict[MethodName, Method] = {
+    "logit": _Conservative(_Logit(_own_df)),
+    "fisher-z": _Conservative(_Logit(_own_df)),
+    "fisher-z-normal": _Conservative(_Logit(_infinite_df)),
+    "t": _Conservative(_StudentT(_units_df)),
+    "t-adjusted": _Conservative(_StudentT(_own_df)),
+    "agresti-coull": _Binomial(formulas.agresti_coull),
+    "clopper-pearson": _Binomial(formulas.clopper_pearson),
+    "percentile": _Conservative(_Bootstrap(corrected=False)),
+    "bca": _Conservative(_Bootstrap(corrected=True)),
+}

@@ -1,0 +1,46 @@
+"""Operations on plain arrays that never expand a broadcast view."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from agreement import _core
+from agreement._types import Array
+
+
+def objects(items: Sequence[object]) -> Array:
+    """Make a 1-D array of objects, even of tuples."""
+    return np.fromiter(items, object, len(items))
+
+
+def unbroadcast(values: Array, axes: int | None = None) -> Array:
+    """Drop the repeats of a broadcast view, along all axes or the first few."""
+    return values[*(slice(None if step else 1) for step in values.strides[:axes]), ...]
+
+
+def factorize(values: Array, workers: int | None = 1) -> tuple[Array, Array]:
+    """Return each number's code, NaN where it is NaN, and the distinct numbers in order."""
+    flat = unbroadcast(values)
+    try:
+        codes, distinct = _core.factorize(("labels", flat.ravel()), workers)
+        codes = codes.reshape(flat.shape)
+    except _core.MissingValue:
+        flat = flat.copy()
+        present = ~np.isnan(flat)
+        codes = np.full(flat.shape, np.nan)
+        codes[present], distinct = _core.factorize(("labels", flat[present]), workers)
+    return np.broadcast_to(codes, values.shape), distinct
+
+
+def recode(codes: Array, new_codes: Sequence[float]) -> Array:
+    """Replace each code by its new one. NaN stays."""
+    table, flat = np.array(new_codes), unbroadcast(codes)
+    if flat.dtype.kind == "f":
+        table, flat = np.append(table, np.nan), np.nan_to_num(flat, nan=len(table)).astype(np.intp)
+    return np.broadcast_to(table.take(flat), codes.shape)
+
+
+def listed(labels: Array) -> list[Any]:
+    """Return labels as Python values. Times stay NumPy's, which may be finer than Python's."""
+    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()

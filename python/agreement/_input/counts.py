@@ -1,0 +1,86 @@
+"""What a column must be to serve as counts, or as a table of them."""
+
+import numpy as np
+
+from agreement import _core
+from agreement._errors import InputError, shown
+from agreement._input.arrays import unbroadcast
+from agreement._input.column import Column, is_number
+from agreement._input.read import is_from_frame_library, read
+from agreement._input.roles import odd_first
+from agreement._types import Array
+
+
+def _as_numbers(column: Column) -> Column:
+    """Return a categorical of numbers as those numbers, and any other column as it is."""
+    if column.labels is None or not all(map(is_number, column.labels)):
+        return column
+    return read(column.decoded(), column.name)
+
+
+def whole_numbers(column: Column, most: int, remedy: str) -> Array:
+    """Return the values, which must be whole numbers from 0 to `most`."""
+    column = _as_numbers(column)
+    if column.labels is not None:
+        odd = [x for x in column.labels if not (is_number(x) and 0 <= x <= most and x == int(x))]
+        raise InputError(f"{column.name} holds {shown(odd or column.label_list())}; {remedy}")
+    values = unbroadcast(column.values)
+    is_float = values.dtype.kind == "f"
+    in_range = not values.size or (values.min().item() >= 0 and values.max().item() <= most)
+    if not in_range or (is_float and (values != np.floor(values)).any()):
+        is_odd = (values < 0) | (values > np.uint64(most)) | (values != np.floor(values))
+        found = values[is_odd][:1].tolist()
+        named = "a missing value" if np.isnan(found).any() else shown(found)
+        raise InputError(f"{column.name} holds {named}; {remedy}")
+    return column.values
+
+
+def counts(column: Column, most: int) -> Array:
+    """Return a column of counts as 64-bit integers."""
+    values = whole_numbers(column, most, f"pass whole numbers from 0 to {most}")
+    if values.dtype == np.int64:
+        return values
+    return np.broadcast_to(unbroadcast(values).astype(np.int64), values.shape)
+
+
+def table(data: object) -> tuple[Array, list[Array | None]]:
+    """Return tables with both axes ascending, and the labels along each if it has any."""
+    column = read(data, "counts")
+    shape = column.values.shape
+    if len(shape) < 2 or not 0 < shape[-2] * shape[-1] <= _core.MAX_ROWS:
+        raise InputError(
+            f"counts has the shape {shape}; pass a table of 1 to {_core.MAX_ROWS} cells "
+            "in the last two axes"
+        )
+    if is_from_frame_library(data) and not column.axes:
+        raise InputError(
+            "counts is a data frame whose column names are text, which has no order; "
+            "put the counts in ascending order along both axes and pass an array"
+        )
+    values = counts(column, _core.MAX_ROWS)
+    labels: list[Array | None] = [None, None]
+    for axis, index in enumerate(column.axes):
+        if index is not None:
+            places, own = _places(index)
+            labels[axis] = own
+            spread = np.zeros((len(own), values.shape[1 - axis]), np.int64)
+            spread[places] = values.swapaxes(0, axis)
+            values = spread.swapaxes(0, axis)
+    return values, labels
+
+
+def _places(index: object) -> tuple[Array, Array]:
+    """Return where a table's lines belong among its labels, which include unused categories."""
+    axis = read(index, "counts")
+    labels, is_declared = axis.decoded(), axis.order == "declared"
+    axis = axis if is_declared else _as_numbers(axis)
+    ranks = np.sort(axis.values) if is_declared else axis.values
+    if not (axis.order and (ranks[:-1] < ranks[1:]).all() and (ranks == ranks).all()):
+        raise InputError(
+            f"counts has the labels {odd_first(labels.tolist())}, which are not ascending "
+            "numbers or ordered categories; tabulate ordered categoricals, or order it and "
+            "pass an array"
+        )
+    if is_declared and axis.labels is not None:
+        return axis.values, axis.labels
+    return np.arange(len(labels)), labels

@@ -1,0 +1,176 @@
+"""Turns whatever users pass into a `Column`, keeping order and ties exact."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from agreement import _core
+from agreement._errors import InputError
+from agreement._input.arrays import recode, unbroadcast
+from agreement._input.column import Column, is_number, labelled
+from agreement._types import Array
+
+_NATIVE = frozenset(map(np.dtype, "dfbBhHiIlLqQ"))
+_FRAME_LIBRARIES = frozenset({"pandas", "polars", "pyarrow", "narwhals"})
+_MACHINE_NUMBERS = (int, float, np.integer, np.floating, np.bool_)
+_EXACT_IN_FLOAT = 2**53
+
+
+def read(data: object, name: str, *, compound: bool = False) -> Column:
+    """Read one argument, without a copy if it can. With `compound`, a tuple is one label."""
+    if type(data) is np.ndarray and data.dtype in _NATIVE and data.flags.aligned:
+        return Column(name, data)
+    if isinstance(data, Sequence) and not isinstance(data, (str, bytes, range)):
+        return _from_sequence(data, name, compound)
+    if is_from_frame_library(data):
+        return _from_frame_library(data, name)
+    if isinstance(data, np.ma.MaskedArray):
+        missing = None if data.mask is np.ma.nomask else np.asarray(data.recordmask)
+        return _from_array(np.asarray(data.data), missing, name)
+    array = np.asarray(data)
+    if array.ndim == 0 and array.dtype.kind in "OSU" and not is_number(array.item()):
+        raise TypeError(f"{name} is a {type(data).__name__}; pass an array, a list or a column")
+    return _from_array(array, None, name)
+
+
+def is_from_frame_library(data: object) -> bool:
+    """Tell a pandas, polars or pyarrow object without importing anything."""
+    return any(kind.__module__.partition(".")[0] in _FRAME_LIBRARIES for kind in type(data).__mro__)
+
+
+def _from_array(array: Array, missing: Array | None, name: str) -> Column:
+    shape = array.shape
+    if missing is None or not unbroadcast(missing).any():
+        array, missing = unbroadcast(array), None
+    with np.errstate(all="ignore"):
+        column = _convert(np.atleast_1d(array), missing, name)
+    return column._replace(values=np.broadcast_to(column.values.reshape(array.shape), shape))
+
+
+def _convert(array: Array, missing: Array | None, name: str) -> Column:
+    kind = array.dtype.kind
+    if kind == "c":
+        raise InputError(f"{name} is complex, which has no order; pass real numbers")
+    if kind in "biuf":
+        return _from_numbers(array.view(np.uint8) if kind == "b" else array, missing, name)
+    if kind in "mM":
+        return _ranked(array, missing, name)
+    if kind in "SU" and array.itemsize and array.size <= _core.MAX_ROWS:
+        flat = array.ravel()
+        codes, firsts = _core.factorize_text(flat.view(np.uint8), flat.itemsize)
+        labels = flat[firsts].tolist()
+        return labelled(name, codes.reshape(array.shape), missing, labels, None)
+    items = array.astype(object)
+    if missing is not None:
+        items[missing] = None
+    return _from_objects(items.ravel().tolist(), name)
+
+
+def _from_numbers(array: Array, missing: Array | None, name: str) -> Column:
+    array = np.require(array, array.dtype.newbyteorder("="), ["ALIGNED"])
+    if missing is None and array.dtype in _NATIVE:
+        return Column(name, array)
+    floats = array.astype(np.float64)
+    if missing is not None:
+        floats[missing] = np.nan
+    if array.dtype.kind == "f":
+        rounded = (floats < array) | (floats > array)
+    else:
+        rounded = abs(floats) >= _EXACT_IN_FLOAT
+    return _ranked(array, missing, name) if rounded.any() else Column(name, floats)
+
+
+def _ranked(array: Array, missing: Array | None, name: str) -> Column:
+    """Code times, and numbers that a float cannot hold."""
+    distinct, codes = np.unique(array.ravel(), return_inverse=True)
+    are_times = array.dtype.kind in "mM"
+    labels = list(distinct) if are_times else distinct.tolist()
+    return labelled(
+        name, codes.reshape(array.shape), missing, labels, None if are_times else "natural"
+    )
+
+
+def _from_objects(items: Sequence[object], name: str) -> Column:
+    code_of: dict[Any, int] = defaultdict(itertools.count().__next__)
+    try:
+        codes = np.fromiter(map(code_of.__getitem__, items), np.intp, len(items))
+    except TypeError as error:
+        if not any(item is np.ma.masked for item in items):
+            raise InputError(
+                f"{name} holds a value that is no number or label ({error}); pass plain values"
+            ) from error
+        return _from_objects([None if item is np.ma.masked else item for item in items], name)
+    labels = [
+        x.item() if isinstance(x, np.generic) and x.dtype.kind not in "mM" else x for x in code_of
+    ]
+    column = labelled(name, codes, None, labels, None)
+    labels = column.label_list()
+    if not all(map(is_number, labels)):
+        return column
+    if not all(-_EXACT_IN_FLOAT <= x <= _EXACT_IN_FLOAT and x == float(x) for x in labels):
+        return column.ascending()
+    kind = int if all(isinstance(label, int) for label in labels) else float
+    return Column(name, recode(column.values, list(map(kind, labels))))
+
+
+def _from_sequence(items: Sequence[object], name: str, compound: bool) -> Column:
+    kinds: set[type] = set(map(type, items))
+    if np.timedelta64 not in kinds and all(issubclass(kind, _MACHINE_NUMBERS) for kind in kinds):
+        array = np.asarray(items)
+        # Among floats, NumPy rounds large integers.
+        if array.dtype.kind != "f" or kinds == {float} or not (abs(array) >= _EXACT_IN_FLOAT).any():
+            return read(array, name)
+    is_nested = any(
+        hasattr(kind, "__len__") and not issubclass(kind, (str, bytes)) for kind in kinds
+    )
+    are_compound_labels = compound and kinds <= {tuple, type(None)}
+    if not is_nested or are_compound_labels or any(item is np.ma.masked for item in items):
+        return _from_objects(items, name)
+    return _stacked([read(item, name) for item in items], name)
+
+
+def _stacked(parts: list[Column], name: str) -> Column:
+    first = parts[0]
+    for part in parts:
+        if part.values.shape != first.values.shape:
+            raise InputError(
+                f"{name} mixes the shapes {first.values.shape} and {part.values.shape}; "
+                "give all its datasets the same length"
+            )
+    axes = [axis for part in parts for axis in part.axes[-1:]]
+    if not all(axis.equals(axes[0]) for axis in axes):
+        raise InputError(f"{name} holds Series whose indexes differ; align them, or pass arrays")
+    forms = [(part.label_list(), part.order) for part in parts]
+    dtypes = {part.values.dtype for part in parts}
+    if forms.count(forms[0]) == len(forms) and (first.labels is not None or len(dtypes) == 1):
+        column = first._replace(values=np.stack([part.values for part in parts]))
+    elif any(
+        order == "declared" or (not order and all(map(is_number, own))) for own, order in forms
+    ):
+        raise InputError(
+            f"{name} mixes categoricals with other labels; give all the same categories"
+        )
+    else:
+        column = _from_array(np.stack([part.decoded() for part in parts]), None, name)
+    return column._replace(axes=[None, *axes[:1]] if axes and column.values.ndim == 2 else ())
+
+
+def _from_frame_library(data: object, name: str) -> Column:
+    from agreement._input import frames
+
+    columns = frames.columns_of(data, name)
+    if columns:
+        column = _stacked([read(series, name) for series in columns.values()], name)
+        column = column._replace(values=column.values.T)
+    elif columns is not None:
+        raise InputError(f"{name} is a data frame without columns; pass one with data")
+    else:
+        values, missing, labels, ordered = frames.unpack(data, name)
+        if labels is None:
+            column = _from_array(values, missing, name)
+        else:
+            column = labelled(name, values, missing, labels, "declared" if ordered else None)
+    return column._replace(axes=frames.axes_of(data))

@@ -1,0 +1,117 @@
+"""What a column must be to serve as an indicator, an outcome or the labels of units."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from agreement._core import integer
+from agreement._errors import InputError, shown
+from agreement._input.arrays import factorize, listed, objects, recode, unbroadcast
+from agreement._input.column import Column, is_number
+from agreement._input.read import read
+from agreement._types import Array
+
+
+def odd_first(labels: Sequence[object]) -> str:
+    """Show labels so that one stray text among many numbers is seen."""
+    return shown(sorted(labels, key=is_number))
+
+
+def ordered(column: Column, remedy: str = "pass numbers or an ordered categorical") -> Column:
+    """Return a column that must have an order of its own."""
+    if column.order is None:
+        labels = odd_first(column.label_list())
+        raise InputError(f"{column.name} has labels without a declared order ({labels}); {remedy}")
+    return column
+
+
+def check_aligned(columns: Sequence[Column], axis: int = -1) -> None:
+    """Refuse pandas objects whose rows differ, which would otherwise be paired by position."""
+    if len(columns := [column for column in columns if column.axes]) < 2:
+        return
+    step = 1 if integer(axis, "axis", -64) in (0, -2) else -1
+    indexes = [(column.name, column.axes[::step]) for column in columns]
+    # First the rows. Of two data frames, the datasets must match too.
+    for at in (0, 1):
+        labelled = [
+            (name, own[at]) for name, own in indexes if at < len(own) and own[at] is not None
+        ]
+        for name, index in labelled[1:]:
+            if not index.equals(labelled[0][1]):
+                raise InputError(
+                    f"{name} and {labelled[0][0]} have different indexes; "
+                    "align them, or pass arrays to pair them by position"
+                )
+
+
+def missing_error(
+    columns: Sequence[Column],
+    axis: int = -1,
+    remedy: str = "pass nan_policy='omit' to drop such rows",
+) -> InputError:
+    """Refuse the first missing value."""
+    axes = max(column.values.ndim for column in columns)
+    for column in columns:
+        for place in np.argwhere(np.isnan(unbroadcast(column.values)))[:1].tolist():
+            row = place.pop(axis % axes - axes if len(place) > 1 else 0)
+            dataset = f" of dataset {tuple(place)}" if place else ""
+            return InputError(f"{column.name} is missing at row {row}{dataset}; {remedy}")
+    return InputError(f"a value was missing, and has since been overwritten; {remedy}")
+
+
+def outcome(data: object, levels: object, workers: int | None) -> tuple[Column, Sequence[Any]]:
+    """Return the outcome ascending with its levels, and the values that it may then hold."""
+    column = read(data, "outcome")
+    if levels is None:
+        ordered(column, "pass levels=[lowest, ..., highest], or numbers")
+        return column, range(len(column.label_list())) if column.order == "declared" else ()
+    given = read(objects(levels) if isinstance(levels, (list, tuple)) else levels, "levels")
+    is_float32 = column.labels is None and column.values.dtype == np.float32
+    if is_float32 and given.labels is None and given.values.dtype == np.float64:
+        # Written as 0.1, a level means the float32 nearest to that.
+        with np.errstate(all="ignore"):
+            given = given._replace(values=given.values.astype(np.float32))
+    order: list[Any] = given.decoded().tolist() if given.values.ndim == 1 else []
+    if not order or np.isnan(given.values).any() or len(set(order)) < len(order):
+        raise InputError(f"levels is {levels!r}; list each level once, from lowest to highest")
+    if column.labels is None:
+        if given.labels is None and all(low < high for low, high in pairwise(order)):
+            # The core reports the levels that it meets, which saves a pass to look for strays.
+            return column, order
+        codes, distinct = factorize(column.values, workers)
+        column = column._replace(values=codes, labels=distinct)
+    place_of = {level: place for place, level in enumerate(order)}
+    places = [place_of.get(label, -1) for label in column.label_list()]
+    if -1 in places:
+        check_levels_met(listed(column.labels_of(factorize(column.values, workers)[1])), order)
+    values = recode(column.values, places)
+    return column._replace(values=values, labels=objects(order), order="declared"), range(
+        len(order)
+    )
+
+
+def check_levels_met(met: Sequence[object], declared: Sequence[object]) -> None:
+    """Refuse an outcome with values beyond its declared levels."""
+    known = set(declared)
+    if strays := [level for level in met if level not in known]:
+        raise InputError(
+            f"outcome holds {shown(strays)}, which levels=[{shown(declared)}] lacks; "
+            "correct the outcome or add to levels="
+        )
+
+
+def units(data: object, name: str) -> Column | None:
+    """Read the labels of units, such as patients, so that the values ascend with the labels."""
+    return None if data is None else read(data, name, compound=True).ascending()
+
+
+def typed(labels: Array) -> Array:
+    """Return labels that are all of one NumPy type as an array of that type."""
+    items = listed(labels)
+    if len(kinds := set(map(type, items))) == 1 and kinds <= {int, float, np.datetime64}:
+        array = np.array(items)
+        if list(array) == items and (array.dtype.kind == "f") == (kinds == {float}):
+            return array
+    return labels

@@ -1,0 +1,1 @@
+"""The measures: their functions, their results and their messages."""

@@ -1,0 +1,126 @@
+"""Broad sense agreement."""
+
+from dataclasses import dataclass
+
+from agreement._inference.evidence import Scale
+from agreement._measures.ordinal import OrdinalResult, on_columns, on_tables
+from agreement._types import Data, Direction, MethodName, NanPolicy, Seed, TableAxis, Ties
+
+_SCALES = {"half": Scale(-1, 1, 0), "strict": Scale(-1, 1, None)}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BSAResult(OrdinalResult):
+    """Broad sense agreement: a `Result` with a `test`.
+
+    Its methods are ``"fisher-z"``, ``"fisher-z-normal"``, which is Wei's, and ``"t"``.
+
+    Attributes
+    ----------
+    n_levels, direction, pseudovalues
+        As in `PKResult`.
+    ties
+        The rule for ties, as declared.
+
+    Examples
+    --------
+    >>> print(ag.bsa([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2]))
+    BSA = 0.750 (95% CI -0.854 to 0.997, fisher-z), se 0.228, n = 6
+    """
+
+    ties: Ties = "half"
+
+    _measure = "bsa"
+    _name = "BSA"
+    _reported = (*OrdinalResult._reported, "ties")
+
+    def _scale(self) -> Scale:
+        return _SCALES[self.ties]
+
+    def _methods(self) -> tuple[MethodName, ...]:
+        return "fisher-z", "fisher-z-normal", "t"
+
+
+def bsa(
+    indicator: Data,
+    outcome: Data,
+    *,
+    ties: Ties = "half",
+    cluster: "Data | None" = None,
+    levels: "Data | None" = None,
+    direction: Direction = "increasing",
+    nan_policy: NanPolicy = "raise",
+    n_resamples: int = 0,
+    rng: Seed = None,
+    pseudovalues: bool = False,
+    axis: int = -1,
+    workers: int | None = None,
+) -> BSAResult:
+    """Compute broad sense agreement, with its jackknife standard error.
+
+    It tells how well cut points on the indicator can reproduce the outcome's levels: 1 is
+    perfectly, 0 is chance, and -1 is perfectly in reverse. Every level weighs the same.
+
+    Parameters
+    ----------
+    indicator, outcome : array_like
+        As for `pk`. The levels are those declared, else all that the call meets, and every dataset
+        must hold them all.
+    ties : {"half", "strict"}
+        Whether a tie in the indicator counts half, or as disagreement as in Wei's Equation 4.
+    cluster, levels, direction, nan_policy, n_resamples, rng, pseudovalues, axis, workers
+        As for `pk`, except that rows are resampled within their levels.
+
+    Returns
+    -------
+    BSAResult
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed.
+    UndefinedError
+        If a single dataset has only one level or lacks one. In a batch, such a dataset gives NaN.
+
+    References
+    ----------
+    Wei et al. A new functional representation of broad sense agreement.
+
+    Examples
+    --------
+    >>> grade = ["none", "none", "mild", "mild", "severe", "severe"]
+    >>> ag.bsa([1, 3, 2, 5, 4, 6], grade, levels=["none", "mild", "severe"]).estimate
+    0.75
+    """
+    return on_columns(BSAResult, {"indicator": indicator}, locals())[0][0]
+
+
+def bsa_table(
+    counts: Data,
+    *,
+    outcome: TableAxis,
+    ties: Ties = "half",
+    direction: Direction = "increasing",
+    n_resamples: int = 0,
+    rng: Seed = None,
+    workers: int | None = None,
+) -> BSAResult:
+    """Compute `bsa` from a table of counts, each of whose outcome levels must have rows.
+
+    Parameters
+    ----------
+    counts, outcome
+        As for `pk_table`.
+    ties, direction, n_resamples, rng, workers
+        As for `bsa`.
+
+    Returns
+    -------
+    BSAResult
+
+    Examples
+    --------
+    >>> round(ag.bsa_table([[8, 2, 0], [3, 6, 1], [0, 2, 8]], outcome="rows").estimate, 3)
+    0.8
+    """
+    return on_tables(BSAResult, locals())

@@ -1,0 +1,35 @@
+"""Tells of datasets that have no estimate, or no standard error."""
+
+import warnings
+from contextvars import ContextVar
+
+import numpy as np
+
+from agreement._errors import UndefinedError, UndefinedWarning
+from agreement._inference.evidence import Status
+from agreement._result import Result
+
+# A simulation counts undefined replicates, so it turns off the warning about them.
+warn_undefined = ContextVar("warn_undefined", default=True)
+
+
+def has_gaps(made: Result) -> bool:
+    """Tell whether any dataset lacks an estimate or a standard error."""
+    status = made.status
+    return bool((status if type(status) is Status else status.max(initial=0)) > 1)
+
+
+def report(made: Result, why_undefined: str, why_no_se: str, stacklevel: int) -> None:
+    """Raise for a single undefined dataset; otherwise warn, once."""
+    if made.status is Status.UNDEFINED:
+        raise UndefinedError(f"{made._name} is undefined: {why_undefined}")
+    sentences = []
+    for status, what, why in (
+        (Status.UNDEFINED, "is undefined", why_undefined),
+        (Status.NO_SE, "has no standard error", why_no_se),
+    ):
+        if count := np.count_nonzero(made.status == status):
+            where = f" in {count} of {made.status.size} datasets" if np.ndim(made.status) else ""
+            sentences.append(f"{made._name} {what}{where}: {why}")
+    if warn_undefined.get():
+        warnings.warn(". ".join(sentences), UndefinedWarning, stacklevel=stacklevel + 1)

@@ -1,0 +1,140 @@
+"""The comparison of several indicators on the same rows."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypedDict, Unpack, overload
+
+import numpy as np
+
+from agreement import _core
+from agreement._errors import InputError, shown
+from agreement._inference.comparison import Comparison, comparison
+from agreement._input import is_from_frame_library
+from agreement._measures.bsa import BSAResult
+from agreement._measures.ordinal import OrdinalResult, on_columns
+from agreement._measures.pk import PKResult
+from agreement._types import Adjust, Data, Direction, NanPolicy, Seed, Ties
+
+_KINDS: dict[str, type[OrdinalResult]] = {"pk": PKResult, "bsa": BSAResult}
+
+
+class _Keywords(TypedDict, total=False):
+    adjust: Adjust
+    ties: Ties | None
+    cluster: "Data | None"
+    levels: "Data | None"
+    direction: Direction | Mapping[Any, Direction]
+    nan_policy: NanPolicy
+    n_resamples: int
+    rng: Seed
+    pseudovalues: bool
+    axis: int
+    workers: int | None
+
+
+@overload
+def compare_paired(
+    indicators: "Mapping[Any, Data] | Data",
+    outcome: Data,
+    *,
+    measure: Literal["pk"] = ...,
+    **options: Unpack[_Keywords],
+) -> Comparison[PKResult]: ...
+@overload
+def compare_paired(
+    indicators: "Mapping[Any, Data] | Data",
+    outcome: Data,
+    *,
+    measure: Literal["bsa"],
+    **options: Unpack[_Keywords],
+) -> Comparison[BSAResult]: ...
+def compare_paired(
+    indicators: "Mapping[Any, Data] | Data",
+    outcome: Data,
+    *,
+    measure: Literal["pk", "bsa"] = "pk",
+    adjust: Adjust = "holm",
+    ties: Ties | None = None,
+    cluster: "Data | None" = None,
+    levels: "Data | None" = None,
+    direction: Direction | Mapping[Any, Direction] = "increasing",
+    nan_policy: NanPolicy = "raise",
+    n_resamples: int = 0,
+    rng: Seed = None,
+    pseudovalues: bool = False,
+    axis: int = -1,
+    workers: int | None = None,
+) -> Comparison[OrdinalResult]:
+    """Compare several indicators that were measured on the same rows.
+
+    Parameters
+    ----------
+    indicators : mapping or data frame
+        Columns, or batches of them, by name.
+    outcome : array_like
+        As for `pk`.
+    measure : {"pk", "bsa"}
+    adjust : {"holm", "bonferroni", None}
+        How p-values are adjusted: over all pairs, and apart from that over all indicators.
+    ties : {"half", "strict"}, optional
+        As for `bsa`, and only for it.
+    direction : {"increasing", "decreasing"} or mapping
+        One for all, or by name. Names left out are increasing.
+    cluster, levels, nan_policy, n_resamples, rng, pseudovalues, axis, workers
+        As for `pk`. All indicators keep the same complete rows, and see the same resamples.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    On simulated data:
+
+    >>> rng = np.random.default_rng(1)
+    >>> depth = rng.integers(0, 4, 200)
+    >>> monitors = {"new": depth + rng.normal(0, 1, 200), "old": rng.normal(0, 2, 200) - depth}
+    >>> print(ag.compare_paired(monitors, depth, direction={"old": "decreasing"}))
+    P_K on 200 rows
+    <BLANKLINE>
+    Indicator         P_K     se          95% CI        p  p (Holm)
+    new             0.860  0.019  0.819 to 0.893  < 0.001   < 0.001
+    old             0.739  0.027  0.683 to 0.789  < 0.001   < 0.001
+    <BLANKLINE>
+    Pair       Difference     se          95% CI        p  p (Holm)
+    new - old       0.121  0.032  0.057 to 0.184  < 0.001   < 0.001
+    <BLANKLINE>
+    All equal: F(1, 193) = 13.91, p < 0.001
+    """
+    arguments = dict(locals())
+    kind = _KINDS[_core.choice(measure, "measure", list(_KINDS))]
+    if ties is not None and kind is not BSAResult:
+        raise InputError(
+            f"ties is {ties!r}, but P_K has no such option; leave it out, or pass measure='bsa'"
+        )
+    _core.choice(adjust, "adjust", ("holm", "bonferroni", None))
+    columns = _by_name(indicators)
+    if not isinstance(direction, Mapping):
+        direction = dict.fromkeys(columns, direction)
+    if strays := [name for name in direction if name not in columns]:
+        raise InputError(f"direction names {shown(strays)}; use the names {shown(list(columns))}")
+    arguments["directions"] = [direction.get(name, "increasing") for name in columns]
+    arguments["ties"] = "half" if ties is None else ties
+    named = {f"indicators[{name!r}]": column for name, column in columns.items()}
+    results, notes = on_columns(kind, named, arguments)
+    none = np.empty((*np.shape(results[0].n), 0))
+    contrasts = notes.get("contrasts", dict.fromkeys(("se", "acceleration", "covariance"), none))
+    return comparison(dict(zip(columns, results, strict=True)), contrasts, adjust)
+
+
+def _by_name(indicators: object) -> Mapping[Any, Any]:
+    columns = indicators
+    if is_from_frame_library(indicators):
+        from agreement._input import frames
+
+        columns = frames.columns_of(indicators, "indicators")
+    if not isinstance(columns, Mapping):
+        kind = type(indicators).__name__
+        raise TypeError(f"indicators is a {kind}; pass a data frame, or a dict of columns by name")
+    if not columns:
+        raise InputError("indicators is empty; pass at least one column")
+    return columns

@@ -1,0 +1,33 @@
+"""The types of arguments and fields."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+# A Python scalar for one dataset and an array for a batch, which no signature can tell apart.
+Values: TypeAlias = Any
+Limits: TypeAlias = tuple[Values, Values]
+Shape: TypeAlias = tuple[int, ...]
+# Those of a public function, by name. The core checks the options among them.
+Arguments: TypeAlias = dict[str, Any]
+Data: TypeAlias = "ArrayLike | Sequence[object]"
+Seed: TypeAlias = (
+    "int | Sequence[int] | np.integer[Any] | np.random.SeedSequence | np.random.BitGenerator"
+    " | np.random.Generator | None"
+)
+
+Direction: TypeAlias = Literal["increasing", "decreasing"]
+Ties: TypeAlias = Literal["half", "strict"]
+NanPolicy: TypeAlias = Literal["raise", "omit"]
+TableAxis: TypeAlias = Literal["rows", "columns"]
+Adjust: TypeAlias = Literal["holm", "bonferroni"] | None
+Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
+MethodName: TypeAlias = Literal[
+    "logit", "fisher-z", "fisher-z-normal", "t", "t-adjusted", "agresti-coull", "clopper-pearson",
+    "percentile", "bca",
+]  # fmt: skip

@@ -1,0 +1,242 @@
+//! The bootstrap of every measure.
+//!
+//! A resample is a count for each unit, laid over the one sorted order. Eight resamples are drawn
+//! side by side, so that a single pass over that order evaluates them all.
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::Streams;
+use crate::error::Result;
+use crate::order::{starts_of, tag};
+use crate::runtime::memory::{cleared, refill, resized};
+use crate::runtime::simd::{Stored, WIDTH, vectorized};
+use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team};
+use crate::sample::Sample;
+
+/// About what a binomial draw costs, in rows.
+pub const CELL_COST: usize = 32;
+
+/// A measure, as the bootstrap sees it.
+pub trait Statistic {
+    /// Whether the levels are part of the definition. If so, a dataset must hold them all, and
+    /// rows are resampled within them.
+    const FIXED_LEVELS: bool;
+
+    /// The measure on eight resamples, given how often each of them holds each position.
+    fn resampled<S: Simd>(
+        simd: S,
+        sample: &Sample,
+        counts: impl Fn(usize) -> f64x8<S>,
+        scratch: &mut Vec<Stored>,
+        team: Team,
+    ) -> Result<f64x8<S>>;
+}
+
+#[derive(Default)]
+pub struct Resampler {
+    draws: Draws,
+    next_of_level: Vec<u32>,
+    unit_of_row: Vec<u32>,
+    unit_at: Vec<u32>,
+}
+
+/// One thread's buffers.
+#[derive(Default)]
+struct Draws {
+    /// A byte is enough: the chance that any unit is drawn 256 times is below 10⁻⁴⁹⁷.
+    unit_counts: Vec<[u8; WIDTH]>,
+    cell_counts: Vec<[u32; WIDTH]>,
+    /// For each urn, the draws still to be placed and the rows still to be passed.
+    urns: Vec<(u64, u64)>,
+    sums: Vec<Stored>,
+}
+
+/// Where one dataset's resamples come from and go to.
+pub struct Request<'a> {
+    pub streams: Streams,
+    pub values: &'a mut [f64],
+    pub team: Team<'a>,
+}
+
+impl Resampler {
+    /// Resamples rows. They are numbered without regard to the indicator, so every indicator and
+    /// every way of sorting sees the same resamples.
+    pub fn rows<M: Statistic>(
+        &mut self,
+        sample: &Sample,
+        row_at: &[u32],
+        level_of_row: &[u32],
+        request: Request,
+    ) -> Result<()> {
+        if !M::FIXED_LEVELS {
+            return self.clusters::<M>(sample, row_at, sample.rows, request);
+        }
+        starts_of(sample.sizes, &mut self.next_of_level)?;
+        let units = level_of_row.iter().map(|&level| {
+            let next = &mut self.next_of_level[level as usize];
+            std::mem::replace(next, *next + 1)
+        });
+        refill(&mut self.unit_of_row, units)?;
+        refill(
+            &mut self.unit_at,
+            row_at.iter().map(|&row| self.unit_of_row[row as usize]),
+        )?;
+        self.draws
+            .units::<M>(sample, &self.unit_at, sample.sizes, request)
+    }
+
+    pub fn clusters<M: Statistic>(
+        &mut self,
+        sample: &Sample,
+        cluster_at: &[u32],
+        clusters: usize,
+        request: Request,
+    ) -> Result<()> {
+        self.draws
+            .units::<M>(sample, cluster_at, &[clusters as u32], request)
+    }
+
+    /// Resamples a table's rows by drawing each cell's count in turn from what is left.
+    pub fn cells<M: Statistic>(
+        &mut self,
+        sample: &Sample,
+        rows_at: &[u32],
+        request: Request,
+    ) -> Result<()> {
+        let (streams, team) = (request.streams, request.team);
+        let all_rows = [sample.rows as u32];
+        let urns = if M::FIXED_LEVELS {
+            sample.sizes
+        } else {
+            &all_rows
+        };
+        self.draws.fill(request, CELL_COST * rows_at.len(), |this, first| {
+            let counts = resized(&mut this.cell_counts, rows_at.len())?;
+            for lane in 0..WIDTH {
+                if rows_at.len() > BLOCK {
+                    team.check()?;
+                }
+                let mut stream = streams.of(first + lane);
+                refill(&mut this.urns, urns.iter().map(|&size| (size.into(), size.into())))?;
+                for ((counts, &entry), &own) in counts.iter_mut().zip(sample.entries).zip(rows_at) {
+                    let (draws, rows) = &mut this.urns[if M::FIXED_LEVELS { tag(entry) } else { 0 }];
+                    let count = stream.binomial(*draws, own.into(), *rows);
+                    (*draws, *rows) = (*draws - count, *rows - u64::from(own));
+                    counts[lane] = count as u32;
+                }
+            }
+            vectorized!(simd => evaluate::<M, _, _>(simd, sample, |at| counts[at], &mut this.sums, team))
+        })
+    }
+
+    /// Resamples units for a `statistic` that takes each unit's counts in eight resamples.
+    pub fn totals(
+        &mut self,
+        units: usize,
+        request: Request,
+        statistic: impl Fn(&[[u8; WIDTH]]) -> [f64; WIDTH] + Sync,
+    ) -> Result<()> {
+        let (streams, team) = (request.streams, request.team);
+        self.draws.fill(request, units, |this, first| {
+            this.draw_units(&[units as u32], streams, first, team)?;
+            Ok(statistic(&this.unit_counts))
+        })
+    }
+
+    /// Resamples `units` of two kinds, for a `statistic` of how many are of the kind that `part` are.
+    pub fn binomial(
+        &mut self,
+        units: u64,
+        part: u64,
+        request: Request,
+        statistic: impl Fn(u64) -> f64 + Sync,
+    ) -> Result<()> {
+        let streams = request.streams;
+        self.draws.fill(request, CELL_COST, |_, first| {
+            Ok(std::array::from_fn(|lane| {
+                statistic(streams.of(first + lane).binomial(units, part, units))
+            }))
+        })
+    }
+}
+
+impl Draws {
+    /// Units are numbered through `urns`, which are their sizes, and are drawn within each.
+    fn units<M: Statistic>(
+        &mut self,
+        sample: &Sample,
+        unit_at: &[u32],
+        urns: &[u32],
+        request: Request,
+    ) -> Result<()> {
+        let (streams, team) = (request.streams, request.team);
+        self.fill(request, unit_at.len(), |this, first| {
+            this.draw_units(urns, streams, first, team)?;
+            let counts = &*this.unit_counts;
+            vectorized!(simd => evaluate::<M, _, _>(simd, sample, |at| counts[unit_at[at] as usize], &mut this.sums, team))
+        })
+    }
+
+    /// Fills the values eight at a time. `eight` gets the number of the first; one costs `cost` rows.
+    fn fill(
+        &mut self,
+        Request { values, team, .. }: Request,
+        cost: usize,
+        eight: impl Fn(&mut Self, usize) -> Result<[f64; WIDTH]> + Sync,
+    ) -> Result<()> {
+        let per_task = (BLOCK / cost.max(16) + 1).next_multiple_of(WIDTH);
+        let team = team.only_if(cost * values.len() >= PARALLEL_ROWS);
+        let tasks = values.chunks_mut(per_task).enumerate();
+        team.each(tasks, self, |this, (task, values)| {
+            for (index, values) in values.chunks_mut(WIDTH).enumerate() {
+                let found = eight(this, task * per_task + index * WIDTH)?;
+                values.copy_from_slice(&found[..values.len()]);
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    fn draw_units(
+        &mut self,
+        urns: &[u32],
+        streams: Streams,
+        first: usize,
+        team: Team,
+    ) -> Result<()> {
+        let counts = cleared(&mut self.unit_counts, urns.iter().sum::<u32>() as usize)?;
+        for lane in 0..WIDTH {
+            if counts.len() > PARALLEL_ROWS {
+                team.check()?;
+            }
+            let (mut stream, mut rest) = (streams.of(first + lane), &mut *counts);
+            for &size in urns {
+                let counts = rest.split_off_mut(..size as usize).unwrap_or_default();
+                stream.draw_units(size, |unit| counts[unit][lane] += 1);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn evaluate<M: Statistic, S: Simd, C: Copy + Into<u32>>(
+    simd: S,
+    sample: &Sample,
+    counts: impl Fn(usize) -> [C; WIDTH],
+    scratch: &mut Vec<Stored>,
+    team: Team,
+) -> Result<[f64; WIDTH]> {
+    let values = M::resampled(
+        simd,
+        sample,
+        #[inline(always)]
+        |at| {
+            let counts = counts(at);
+            f64x8::from_fn(simd, |lane| f64::from(counts[lane].into() as i32))
+        },
+        scratch,
+        team,
+    );
+    Ok(values?.to_array())
+}

@@ -1,0 +1,98 @@
+//! The jackknife of the difference of two estimates, and their covariance.
+
+use std::array::from_fn;
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::{Deviations, Jackknife, powers};
+use crate::error::Result;
+use crate::report::{Report, report};
+use crate::runtime::simd::{Arithmetic, added, total, vectorized};
+use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, blocks};
+
+report! {
+    Contrast { se: f64, acceleration: f64, covariance: f64 }
+}
+
+/// Writes the [`Contrast`] of each pair in turn: the first with every later one, then the second.
+pub fn contrast_all<'a>(
+    count: usize,
+    deviations: impl Fn(usize) -> Deviations<'a> + Sync,
+    mut words: &mut [u64],
+    team: Team,
+) -> Result<()> {
+    let width = Contrast::FIELDS.len();
+    let is_long = deviations(0).values.len() >= PARALLEL_ROWS;
+    let tasks = (0..count - 1).map(|first| {
+        let own = words.split_off_mut(..(count - 1 - first) * width);
+        (first, own.unwrap_or_default())
+    });
+    team.only_if(!is_long)
+        .each(tasks, &mut (), |(), (first, words)| {
+            for (second, words) in (first + 1..).zip(words.chunks_exact_mut(width)) {
+                if is_long {
+                    team.check()?;
+                }
+                let contrast =
+                    contrast(deviations(first), deviations(second), team.only_if(is_long))?;
+                let mut words = words.iter_mut();
+                contrast.write(|word| words.next().into_iter().for_each(|slot| *slot = word));
+            }
+            Ok(())
+        })?;
+    Ok(())
+}
+
+fn contrast(first: Deviations, second: Deviations, team: Team) -> Result<Contrast> {
+    let (one, other) = (first.jackknife, second.jackknife);
+    let sum_block = |block: std::ops::Range<usize>| {
+        let means = [one.mean_deviation, other.mean_deviation];
+        let blocks = [&first.values[block.clone()], &second.values[block]];
+        Ok(vectorized!(simd => sum_pairs(simd, blocks, means)))
+    };
+    let units = one.units;
+    let sums = team.reduce(blocks(units, BLOCK), [0.0; 4], sum_block, added)?;
+    let origin = one.mean_deviation - other.mean_deviation;
+    let Jackknife {
+        se, acceleration, ..
+    } = Jackknife::from_powers(
+        units,
+        origin,
+        from_fn(|at| sums[at]),
+        one.noise + other.noise,
+    );
+    let covariance = if one.se * other.se == 0.0 {
+        0.0
+    } else {
+        sums[3] * (1.0 - 1.0 / units as f64)
+    };
+    Ok(Contrast {
+        se,
+        acceleration,
+        covariance,
+    })
+}
+
+#[inline(always)]
+fn sum_pairs<S: Simd>(simd: S, deviations: [&[f64]; 2], means: [f64; 2]) -> [f64; 4] {
+    #[inline(always)]
+    fn terms<T: Arithmetic>(a: T, b: T, one: T) -> [T; 4] {
+        let [first, second, third] = powers(a - b, one);
+        [first, second, third, a * b]
+    }
+    let [(firsts, last_firsts), (seconds, last_seconds)] = deviations.map(<[f64]>::as_chunks);
+    let mut sums = [f64x8::splat(simd, 0.0); 4];
+    for (a, b) in firsts.iter().zip(seconds) {
+        let (a, b) = (
+            f64x8::load_array_ref(simd, a),
+            f64x8::load_array_ref(simd, b),
+        );
+        sums = added(
+            sums,
+            terms(a - means[0], b - means[1], f64x8::splat(simd, 1.0)),
+        );
+    }
+    let rest = last_firsts.iter().zip(last_seconds);
+    rest.map(|(a, b)| terms(a - means[0], b - means[1], 1.0))
+        .fold(sums.map(total), added)
+}

@@ -1,0 +1,93 @@
+//! The delete-one-unit jackknife.
+//!
+//! It works on *deviations*, the estimate without a unit minus the estimate with it. They are
+//! small, so nothing cancels however many units there are.
+
+use crate::runtime::simd::{Arithmetic, added};
+
+/// A bound on a deviation's rounding error, relative to the terms that it is made of.
+pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
+
+/// The sums of an estimate's deviations.
+#[derive(Clone, Copy)]
+pub struct Jackknife {
+    pub units: usize,
+    pub mean_deviation: f64,
+    /// NaN if deleting some unit leaves the measure undefined.
+    pub se: f64,
+    /// The BCa interval's acceleration.
+    pub acceleration: f64,
+    /// A standard error up to this could come from rounding alone, and is reported as 0.
+    pub noise: f64,
+}
+
+impl Jackknife {
+    /// From the sums of the first three powers of each deviation less `origin`.
+    pub fn from_powers(units: usize, origin: f64, powers: [f64; 3], noise: f64) -> Self {
+        let [sum, squares, cubes] = powers;
+        let per_unit = 1.0 / units as f64;
+        let mean = sum * per_unit;
+        let central_squares = (squares - mean * sum).abs();
+        let central_cubes = cubes - mean * (3.0 * squares - 2.0 * mean * sum);
+        let se = (central_squares * (1.0 - per_unit)).sqrt();
+        let mut jackknife = Self {
+            units,
+            mean_deviation: origin + mean,
+            se,
+            acceleration: -central_cubes / (6.0 * central_squares * central_squares.sqrt()),
+            noise,
+        };
+        if se <= noise {
+            (jackknife.se, jackknife.acceleration) = (0.0, 0.0);
+            if jackknife.mean_deviation.abs() <= noise {
+                jackknife.mean_deviation = 0.0;
+            }
+        }
+        jackknife
+    }
+
+    /// The jackknife estimate, which is the mean pseudovalue.
+    pub fn debiased(&self, estimate: f64) -> f64 {
+        self.pseudovalue(estimate, self.mean_deviation)
+    }
+
+    fn pseudovalue(&self, estimate: f64, deviation: f64) -> f64 {
+        let deviation = if self.se == 0.0 {
+            self.mean_deviation
+        } else {
+            deviation
+        };
+        estimate - (self.units as f64 - 1.0) * deviation
+    }
+}
+
+/// An estimate's deviation for each unit.
+#[derive(Clone, Copy)]
+pub struct Deviations<'a> {
+    pub values: &'a [f64],
+    pub jackknife: Jackknife,
+}
+
+impl<'a> Deviations<'a> {
+    /// `noise` is the standard error that their rounding alone could produce.
+    pub fn new(values: &'a [f64], noise: f64) -> Self {
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        let terms = values.iter().map(|value| powers(value - mean, 1.0));
+        let jackknife =
+            Jackknife::from_powers(values.len(), mean, terms.fold([0.0; 3], added), noise);
+        Self { values, jackknife }
+    }
+
+    pub fn pseudovalues(self, estimate: f64) -> impl ExactSizeIterator<Item = f64> {
+        self.values
+            .iter()
+            .map(move |&value| self.jackknife.pseudovalue(estimate, value))
+    }
+}
+
+/// The first three powers of a deviation that `weight` units have.
+#[inline(always)]
+pub fn powers<T: Arithmetic>(deviation: T, weight: T) -> [T; 3] {
+    let first = weight * deviation;
+    [first, first * deviation, first * deviation * deviation]
+}

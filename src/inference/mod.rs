@@ -1,0 +1,13 @@
+//! What follows from a measure's estimate and deviations, whichever measure it is.
+
+mod bootstrap;
+mod contrast;
+mod deviations;
+mod random;
+mod shares;
+
+pub use self::bootstrap::{CELL_COST, Request, Resampler, Statistic};
+pub use self::contrast::{Contrast, contrast_all};
+pub use self::deviations::{Deviations, Jackknife, ROUNDING, powers};
+pub use self::random::Streams;
+pub use self::shares::{Line, RowSums, Shares};

@@ -1,0 +1,44 @@
+//! Finds the rows of a dataset at which no column is missing.
+
+use super::{Column, PIECE, Selection};
+use crate::error::Result;
+use crate::runtime::memory::resized;
+use crate::runtime::threads::blocks;
+
+#[derive(Default)]
+pub struct CompleteRows {
+    kept: Vec<u32>,
+    keys: Vec<i64>,
+    complete: Vec<bool>,
+}
+
+impl CompleteRows {
+    pub fn find<'a>(
+        &mut self,
+        columns: &(impl Iterator<Item = &'a Column<'a>> + Clone),
+        dataset: usize,
+        rows: usize,
+    ) -> Result<Selection<'_>> {
+        let kept = resized(&mut self.kept, rows)?;
+        let mut count = 0;
+        for piece in blocks(rows, PIECE) {
+            let keys = resized(&mut self.keys, piece.len())?;
+            let complete = resized(&mut self.complete, piece.len())?;
+            complete.fill(true);
+            for column in columns.clone() {
+                column
+                    .lane(dataset, Selection::All)
+                    .strike_missing(piece.start, keys, complete);
+            }
+            for (row, &complete) in piece.zip(&*complete) {
+                kept[count] = row as u32;
+                count += usize::from(complete);
+            }
+        }
+        Ok(if count < rows {
+            Selection::Listed(&kept[..count])
+        } else {
+            Selection::All
+        })
+    }
+}

@@ -1,0 +1,65 @@
+//! Numbers of any type as `i64` keys with the same order and ties.
+
+/// The key of NaN, which no other float has.
+pub(super) const MISSING: i64 = i64::MIN;
+
+/// How to turn a key back into its number.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Encoding {
+    Float,
+    Integer,
+    Unsigned64,
+}
+
+pub fn float_of(key: i64) -> f64 {
+    f64::from_bits(key.unsigned_abs()).copysign(key as f64)
+}
+
+pub fn unsigned_of(key: i64) -> u64 {
+    (key ^ i64::MIN) as u64
+}
+
+pub trait Number: Copy + Sync {
+    const ENCODING: Encoding;
+    fn key(self) -> i64;
+}
+
+impl Number for f64 {
+    const ENCODING: Encoding = Encoding::Float;
+
+    /// Sign times magnitude, which also makes −0.0 tie with 0.0.
+    #[inline(always)]
+    fn key(self) -> i64 {
+        let bits = self.to_bits() as i64;
+        let magnitude = bits & i64::MAX;
+        let key = if bits < 0 { -magnitude } else { magnitude };
+        if self.is_nan() { MISSING } else { key }
+    }
+}
+
+macro_rules! numbers {
+    ($encoding:ident, |$value:ident| $key:expr, $($type:ty),+) => {$(
+        impl Number for $type {
+            const ENCODING: Encoding = Encoding::$encoding;
+
+            #[inline(always)]
+            fn key(self) -> i64 {
+                let $value = self;
+                $key
+            }
+        }
+    )+};
+}
+numbers!(Float, |value| f64::from(value).key(), f32);
+numbers!(
+    Integer,
+    |value| i64::from(value),
+    i8,
+    i16,
+    i32,
+    u8,
+    u16,
+    u32
+);
+numbers!(Integer, |value| value, i64);
+numbers!(Unsigned64, |value| value as i64 ^ i64::MIN, u64);

@@ -1,0 +1,13 @@
+//! The caller's arrays as integer keys.
+
+mod column;
+mod complete;
+mod keys;
+mod source;
+mod text;
+
+pub use self::column::{Column, Lane, LaneId, MAX_ROWS, PIECE, Selection};
+pub use self::complete::CompleteRows;
+pub use self::keys::{Encoding, Number, float_of, unsigned_of};
+pub use self::source::Broadcast;
+pub use self::text::code_text;

@@ -1,0 +1,98 @@
+//! Copies keys out of the caller's arrays, in any layout.
+
+use ndarray::{ArrayView1, ArrayView2, ArrayViewD, Axis};
+
+use super::keys::{Encoding, MISSING, Number};
+use crate::runtime::memory::prefetch;
+use crate::runtime::simd::vectorized;
+
+/// The rows to read.
+#[derive(Clone, Copy)]
+pub enum Rows<'a> {
+    From(usize),
+    At(&'a [u32]),
+}
+
+/// A matrix of numbers, one dataset to a line.
+pub trait Source: Sync {
+    fn encoding(&self) -> Encoding;
+    /// Lines, and rows in each.
+    fn shape(&self) -> (usize, usize);
+    /// Fills `keys`, each XORed with `flip`, and tells whether any value was missing.
+    fn read(&self, line: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool;
+}
+
+impl<T: Number> Source for ArrayView2<'_, T> {
+    fn encoding(&self) -> Encoding {
+        T::ENCODING
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        self.dim()
+    }
+
+    fn read(&self, line: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
+        read(&self.row(line), rows, flip, keys)
+    }
+}
+
+/// An array whose last axis holds the rows, and whose other axes broadcast to `shape`.
+pub struct Broadcast<'a, T> {
+    pub values: ArrayViewD<'a, T>,
+    pub shape: &'a [usize],
+}
+
+impl<T: Number> Source for Broadcast<'_, T> {
+    fn encoding(&self) -> Encoding {
+        T::ENCODING
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        (
+            self.shape.iter().product(),
+            self.values.len_of(Axis(self.values.ndim() - 1)),
+        )
+    }
+
+    fn read(&self, mut line: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
+        let mut values = self.values.view();
+        for (axis, &len) in (0..values.ndim() - 1).rev().zip(self.shape.iter().rev()) {
+            let index = (line % len).min(values.len_of(Axis(axis)) - 1);
+            values.index_axis_inplace(Axis(axis), index);
+            line /= len;
+        }
+        read(
+            &values
+                .into_dimensionality()
+                .expect("only the rows are left"),
+            rows,
+            flip,
+            keys,
+        )
+    }
+}
+
+fn read<T: Number>(line: &ArrayView1<T>, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
+    match (rows, line.to_slice()) {
+        (Rows::From(start), Some(values)) => {
+            // In a batch of short datasets, the next one follows in memory.
+            if keys.len() == values.len() {
+                prefetch(values.as_ptr_range().end, values.len());
+            }
+            vectorized!(convert(values[start..].iter().copied(), flip, keys))
+        }
+        (Rows::From(start), None) => convert((start..line.len()).map(|row| line[row]), flip, keys),
+        (Rows::At(rows), _) => convert(rows.iter().map(|&row| line[row as usize]), flip, keys),
+    }
+}
+
+#[inline(always)]
+fn convert<T: Number>(values: impl Iterator<Item = T>, flip: i64, keys: &mut [i64]) -> bool {
+    let mut least = i64::MAX;
+    for (slot, value) in keys.iter_mut().zip(values) {
+        let key = value.key();
+        least = least.min(key);
+        *slot = key ^ flip;
+    }
+    T::ENCODING == Encoding::Float && least == MISSING
+}

@@ -1,0 +1,257 @@
+//! Broad sense agreement. O(n + L) once the rows are in order.
+//!
+//! With `v = 1/n_l` the weight of a row at level `l`, row `i` has the share
+//! `g = Σ_j v_j·(y_i − y_j)·sign(x_i − x_j)`, which is `y_i·A − B` for two running sums. The
+//! estimate is half the sum of the levels' mean shares, over `(L³ − L)/6`.
+
+mod clusters;
+mod pairs;
+
+use fearless_simd::{f64x8, prelude::*};
+
+use self::pairs::{distances, perfect_total, snapped, weighted_pairs};
+use super::sweep::{self, Balance};
+use super::{Fit, Measure};
+use crate::error::Result;
+use crate::inference::{Jackknife, Line, ROUNDING, Shares, Statistic};
+use crate::order::tag;
+use crate::report::report;
+use crate::runtime::memory::{cleared, refill, resized};
+use crate::runtime::simd::{Stored, vectorized};
+use crate::runtime::threads::{BLOCK, Team};
+use crate::sample::{Census, Clusters, Design, Sample};
+
+#[derive(Default)]
+pub struct Bsa {
+    tally: Tally,
+    shares: Shares,
+    clusters: clusters::Scratch,
+}
+
+/// One thread's part of the sweep.
+#[derive(Default)]
+struct Tally {
+    levels: Vec<Level>,
+    scratch: Vec<u32>,
+}
+
+const LOW_BITS: i32 = 31;
+
+/// The sum of the level's shares is kept in two parts, above and below [`LOW_BITS`]. They lie apart,
+/// since the compiler would merge their updates into a slower one.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Level {
+    high_shares: i64,
+    /// `v` and `l·v` in fixed point, with 64 more fractional bits than a share has. Sums of these
+    /// are exact, where floats would drift with the number of rows.
+    weights: [i128; 2],
+    doubled: [i128; 2],
+    low_shares: i64,
+}
+
+struct RunningSums<'a> {
+    levels: &'a mut [Level],
+    sums: [i128; 2],
+}
+
+impl Balance for RunningSums<'_> {
+    #[inline(always)]
+    fn add(&mut self, level: usize, rows: i64) {
+        let Level {
+            weights, doubled, ..
+        } = &self.levels[level];
+        for at in 0..2 {
+            self.sums[at] += match rows {
+                2 => doubled[at],
+                -2 => -doubled[at],
+                _ => weights[at] * i128::from(rows),
+            };
+        }
+    }
+
+    #[inline(always)]
+    fn share(&self, level: usize) -> i64 {
+        level as i64 * (self.sums[0] >> 64) as i64 - (self.sums[1] >> 64) as i64
+    }
+
+    #[inline(always)]
+    fn record(&mut self, level: usize, share: i64, rows: u32) {
+        let level = &mut self.levels[level];
+        level.high_shares += (share >> LOW_BITS) * i64::from(rows);
+        level.low_shares += (share & ((1 << LOW_BITS) - 1)) * i64::from(rows);
+    }
+}
+
+/// A bound on the error of a share, which is in fixed point and at most 2⁶² in size.
+fn share_noise(levels: usize) -> f64 {
+    ROUNDING * 2f64.powi(62) + levels as f64
+}
+
+/// A positive `value` times 2⁶⁴. A plain cast is a library call, which short datasets notice.
+fn fixed_of(value: f64) -> i128 {
+    let whole = value as i64;
+    let fraction = ((value - whole as f64) * 2f64.powi(63)) as i64;
+    i128::from(whole) << 64 | i128::from(fraction) << 1
+}
+
+report! {
+    BsaReport { n_levels: i64 }
+}
+
+impl Bsa {
+    /// A row alone at its level has the weight `one`.
+    fn sweep(&mut self, sample: &Sample, one: f64, team: Team) -> Result<()> {
+        let (sizes, shares) = (
+            sample.sizes,
+            resized(&mut self.shares.of_position, sample.entries.len())?,
+        );
+        self.tally.levels.clear();
+        let others = sweep::in_spans(
+            sample,
+            shares,
+            &mut self.tally,
+            team,
+            |Tally { levels, scratch }, span| {
+                if levels.is_empty() {
+                    refill(
+                        levels,
+                        sizes.iter().enumerate().map(|(level, &size)| {
+                            let weight = fixed_of(one / f64::from(size));
+                            let weights = [weight, weight * level as i128];
+                            Level {
+                                weights,
+                                doubled: weights.map(|weight| 2 * weight),
+                                high_shares: 0,
+                                low_shares: 0,
+                            }
+                        }),
+                    )?;
+                }
+                vectorized!(simd => span.sweep(simd, &mut RunningSums { levels, sums: [0; 2] }, scratch))
+            },
+        )?;
+        // A helper may have taken every span, or none.
+        let own = &mut self.tally.levels;
+        for Tally { levels: other, .. } in others {
+            if own.is_empty() {
+                *own = other;
+            } else {
+                for (level, other) in own.iter_mut().zip(other) {
+                    level.high_shares += other.high_shares;
+                    level.low_shares += other.low_shares;
+                }
+            }
+        }
+
+        Ok(())
+    }
+}
+
+impl Measure for Bsa {
+    type Report = BsaReport;
+
+    fn fit(&mut self, sample: &Sample, team: Team) -> Result<Fit<BsaReport>> {
+        let levels = sample.sizes.len();
+        let one = ((1i64 << 62) >> (levels * levels).max(4).ilog2()) as f64;
+        self.sweep(sample, one, team)?;
+        let perfect = perfect_total(levels) * one;
+        let (mut total, mut magnitudes) = (0.0, 0.0);
+        let lines = sample
+            .sizes
+            .iter()
+            .zip(&self.tally.levels)
+            .map(|(&size, level)| {
+                let [high, low] = [level.high_shares, level.low_shares].map(|sum| sum as f64);
+                let centre = (high * 2f64.powi(LOW_BITS) + low) / f64::from(size);
+                let slope = if size > 1 {
+                    1.0 / (f64::from(size - 1) * perfect)
+                } else {
+                    f64::NAN
+                };
+                total += centre;
+                magnitudes += f64::from(size) * slope * slope;
+                Line { centre, slope }
+            });
+        refill(&mut self.shares.lines, lines)?;
+        let (sums, noise) = (self.shares.sum(sample, 0.0, team)?, share_noise(levels));
+        let mut estimate = (total / (2.0 * perfect)).clamp(-1.0, 1.0);
+        if sums.about_centres <= sample.rows as f64 * noise.powi(2) {
+            estimate = snapped(estimate, ROUNDING * levels as f64);
+        }
+        Ok(Fit {
+            estimate,
+            jackknife: Jackknife::from_powers(
+                sample.rows,
+                0.0,
+                sums.powers,
+                noise * magnitudes.sqrt(),
+            ),
+            report: BsaReport {
+                n_levels: levels as i64,
+            },
+        })
+    }
+
+    fn delete_rows(&self, sample: &Sample, places: &[u32], deviations: &mut [f64]) {
+        self.shares.place_deviations(sample, places, deviations);
+    }
+
+    fn delete_clusters(
+        &mut self,
+        sample: &Sample,
+        clusters: &Clusters,
+        deviations: &mut [f64],
+        team: Team,
+    ) -> Result<f64> {
+        self.clusters.delete(sample, clusters, deviations, team)
+    }
+
+    fn design(&self, sample: &Sample, clusters: Option<&Clusters>) -> Design {
+        let census = Census::of(sample, clusters);
+        let comparisons = census
+            .holders
+            .iter()
+            .min()
+            .map_or(0, |&holders| holders as usize);
+        Design::new(sample, &census, comparisons, |level| {
+            distances(level, sample.sizes.len()) / f64::from(sample.sizes[level])
+        })
+    }
+}
+
+impl Statistic for Bsa {
+    const FIXED_LEVELS: bool = true;
+
+    #[inline(always)]
+    fn resampled<S: Simd>(
+        simd: S,
+        sample: &Sample,
+        counts: impl Fn(usize) -> f64x8<S>,
+        scratch: &mut Vec<Stored>,
+        team: Team,
+    ) -> Result<f64x8<S>> {
+        let weights = cleared(scratch, sample.sizes.len())?;
+        for (at, &entry) in sample.entries.iter().enumerate() {
+            weights[tag(entry)].add(counts(at));
+        }
+        if sample.entries.len() > BLOCK {
+            team.check()?;
+        }
+        // An empty level gives 0·∞, which makes the resample NaN.
+        for weight in &mut *weights {
+            weight.set(weight.get(simd).recip());
+        }
+        let (total, _) = weighted_pairs(
+            sample.entries,
+            f64x8::splat(simd, 0.0),
+            #[inline(always)]
+            |at, level| counts(at) * weights[level].get(simd),
+        );
+        let tolerance = ROUNDING + f64::EPSILON * sample.entries.len() as f64;
+        let estimates = (total / perfect_total(weights.len())).to_array();
+        Ok(estimates
+            .map(|estimate| snapped(estimate, tolerance))
+            .simd_into(simd))
+    }
+}

@@ -1,0 +1,256 @@
+//! Prediction probability P_K. O(n log L) once the rows are in order.
+//!
+//! A row's share `s` is its concordant less its discordant partners, out of the `w` that differ
+//! from it in the outcome. With `S` and `W` their sums, `P_K = (1 + S/W) / 2`.
+
+mod clusters;
+mod resampled;
+mod tree;
+
+use std::hint::select_unpredictable;
+
+use bytemuck::Zeroable;
+use fearless_simd::prelude::*;
+
+use self::tree::{BRANCHES, Node, Tree};
+use super::sweep::{self, Balance, Span};
+use super::{Fit, Measure};
+use crate::error::Result;
+use crate::inference::{Jackknife, Line, ROUNDING, Shares};
+use crate::order::{TIED, tag};
+use crate::report::report;
+use crate::runtime::memory::{cleared, refill, resized};
+use crate::runtime::simd::vectorized;
+use crate::runtime::threads::Team;
+use crate::sample::{Census, Clusters, Design, Sample};
+
+#[derive(Default)]
+pub struct Pk {
+    tally: Tally,
+    shares: Shares,
+    clusters: clusters::Scratch,
+}
+
+/// One thread's part of the sweep.
+#[derive(Default)]
+struct Tally {
+    totals: Totals,
+    nodes: Vec<Node>,
+    last_ties: Vec<LastTies>,
+    scratch: Vec<u32>,
+}
+
+/// The last group of ties to hold a level, and its rows at that level.
+#[derive(Clone, Copy, Zeroable)]
+struct LastTies {
+    group: u32,
+    rows: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    /// `S`.
+    shares: i64,
+    /// Pairs tied in the indicator, whatever their outcome.
+    same_indicator: i64,
+    same_both: i64,
+}
+
+impl Tally {
+    fn sweep<const DEEP: bool>(&mut self, span: Span, levels: usize) -> Result<()> {
+        self.nodes.clear();
+        vectorized!(simd => {
+            let mut partners = Partners {
+                tree: Tree::<_, DEEP>::new(simd, levels, &mut self.nodes)?,
+                totals: self.totals,
+                last_ties: cleared(&mut self.last_ties, levels)?,
+                groups: 0,
+            };
+            span.sweep(simd, &mut partners, &mut self.scratch)?;
+            self.totals = partners.totals;
+            Ok(())
+        })
+    }
+}
+
+struct Partners<'a, S: Simd, const DEEP: bool> {
+    tree: Tree<'a, S, DEEP>,
+    totals: Totals,
+    last_ties: &'a mut [LastTies],
+    groups: u32,
+}
+
+impl<S: Simd, const DEEP: bool> Balance for Partners<'_, S, DEEP> {
+    #[inline(always)]
+    fn add(&mut self, level: usize, rows: i64) {
+        self.tree.add(level, rows as i32);
+    }
+
+    #[inline(always)]
+    fn open(&mut self, rows: impl Iterator<Item = i64>) {
+        self.tree.add_each(rows.map(|rows| rows as i32));
+    }
+
+    #[inline(always)]
+    fn share(&self, level: usize) -> i64 {
+        self.tree.below_less_above(level).into()
+    }
+
+    #[inline(always)]
+    fn record(&mut self, _: usize, share: i64, rows: u32) {
+        self.totals.shares += share * i64::from(rows);
+    }
+
+    #[inline(always)]
+    fn note_ties(&mut self, entries: &[u32], rows: impl Fn(usize) -> u32) {
+        let mut tied = 0;
+        for (at, &entry) in entries.iter().enumerate() {
+            let (is_new, last) = (entry & TIED == 0, &mut self.last_ties[tag(entry)]);
+            self.groups += u32::from(is_new);
+            tied = select_unpredictable(is_new, 0, tied);
+            let peers = select_unpredictable(last.group == self.groups, last.rows, 0);
+            *last = LastTies {
+                group: self.groups,
+                rows: peers + rows(at),
+            };
+            let rows = i64::from(rows(at));
+            self.totals.same_both += i64::from(peers) * rows + pairs_among(rows);
+            self.totals.same_indicator += tied * rows + pairs_among(rows);
+            tied += rows;
+        }
+    }
+}
+
+fn pairs_among(rows: i64) -> i64 {
+    rows * (rows - 1) / 2
+}
+
+/// `w` for a row at a level of `size` rows.
+fn partners(sample: &Sample, size: u32) -> i64 {
+    sample.rows as i64 - i64::from(size)
+}
+
+report! {
+    PkReport {
+        n_levels: i64,
+        se1: f64,
+        se0: f64,
+        concordant: i64 as "_concordant",
+        discordant: i64 as "_discordant",
+        tied_indicator: i64 as "_tied_indicator",
+        tied_outcome: i64 as "_tied_outcome",
+        tied_both: i64 as "_tied_both",
+    }
+}
+
+impl Pk {
+    fn sweep(&mut self, sample: &Sample, team: Team) -> Result<Totals> {
+        let shares = resized(&mut self.shares.of_position, sample.entries.len())?;
+        self.tally.totals = Totals::default();
+        let others =
+            sweep::in_spans(
+                sample,
+                shares,
+                &mut self.tally,
+                team,
+                |tally, span| match sample.sizes.len() {
+                    levels @ ..=BRANCHES => tally.sweep::<false>(span, levels),
+                    levels => tally.sweep::<true>(span, levels),
+                },
+            )?;
+        let totals = &mut self.tally.totals;
+        for other in others {
+            totals.shares += other.totals.shares;
+            totals.same_indicator += other.totals.same_indicator;
+            totals.same_both += other.totals.same_both;
+        }
+        Ok(*totals)
+    }
+}
+
+/// `W`: the ordered pairs that differ in the outcome.
+fn comparable(sample: &Sample) -> i64 {
+    sample
+        .sizes
+        .iter()
+        .map(|&size| i64::from(size) * partners(sample, size))
+        .sum()
+}
+
+impl Measure for Pk {
+    type Report = PkReport;
+
+    fn fit(&mut self, sample: &Sample, team: Team) -> Result<Fit<PkReport>> {
+        let (totals, comparable) = (self.sweep(sample, team)?, comparable(sample));
+        let kim_d = totals.shares as f64 / comparable as f64;
+        let mut magnitudes = 0.0;
+        let lines = sample.sizes.iter().map(|&size| {
+            let partners = partners(sample, size);
+            let left = comparable - 2 * partners;
+            let slope = if left > 0 {
+                1.0 / left as f64
+            } else {
+                f64::NAN
+            };
+            magnitudes += f64::from(size) * (slope * partners as f64).powi(2);
+            Line {
+                centre: kim_d * partners as f64,
+                slope,
+            }
+        });
+        refill(&mut self.shares.lines, lines)?;
+        let sums = self
+            .shares
+            .sum(sample, totals.shares as f64 / sample.rows as f64, team)?;
+        let jackknife =
+            Jackknife::from_powers(sample.rows, 0.0, sums.powers, ROUNDING * magnitudes.sqrt());
+        // Both are 0 together, but only the jackknife has had its rounding noise removed.
+        let about_centres = if jackknife.se == 0.0 {
+            0.0
+        } else {
+            sums.about_centres
+        };
+        let tied_indicator = totals.same_indicator - totals.same_both;
+        let untied = comparable / 2 - tied_indicator;
+        let concordant = i64::midpoint(untied, totals.shares / 2);
+        Ok(Fit {
+            estimate: (comparable + totals.shares) as f64 / (2.0 * comparable as f64),
+            jackknife,
+            report: PkReport {
+                n_levels: sample.sizes.len() as i64,
+                se1: about_centres.sqrt() / comparable as f64,
+                se0: sums.about_mean.sqrt() / comparable as f64,
+                concordant,
+                discordant: untied - concordant,
+                tied_indicator,
+                tied_outcome: pairs_among(sample.rows as i64) - comparable / 2 - totals.same_both,
+                tied_both: totals.same_both,
+            },
+        })
+    }
+
+    fn delete_rows(&self, sample: &Sample, places: &[u32], deviations: &mut [f64]) {
+        self.shares.place_deviations(sample, places, deviations);
+    }
+
+    fn delete_clusters(
+        &mut self,
+        sample: &Sample,
+        clusters: &Clusters,
+        deviations: &mut [f64],
+        team: Team,
+    ) -> Result<f64> {
+        self.clusters
+            .delete(sample, &self.shares.of_position, clusters, deviations, team)
+    }
+
+    fn design(&self, sample: &Sample, clusters: Option<&Clusters>) -> Design {
+        let census = Census::of(sample, clusters);
+        // The units with a row outside the most frequent level; the fewest, if levels tie for that.
+        let commonest = sample.sizes.iter().zip(census.confined).max();
+        let comparisons = census.units - commonest.map_or(0, |(_, &confined)| confined as usize);
+        Design::new(sample, &census, comparisons, |level| {
+            partners(sample, sample.sizes[level]) as f64
+        })
+    }
+}

@@ -1,0 +1,213 @@
+//! A call's output as Python objects, by name.
+
+use std::sync::OnceLock;
+
+use ndarray::{ArrayView1, Axis};
+use numpy::{Element, IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::{IntoPyObjectExt, intern};
+
+use crate::error::{Error, Result};
+use crate::inference::Contrast;
+use crate::input::{Column, Encoding, MAX_ROWS, Selection, float_of, unsigned_of};
+use crate::order::{Codes, Sorter};
+use crate::report::{Field, Kind, Report};
+use crate::runtime::threads::Team;
+use crate::study::{ByUnit, Layout, Output};
+
+/// The names of a study's fields as Python strings, made once.
+pub type Names = OnceLock<Vec<Py<PyString>>>;
+
+/// How to read the keys and lines of an output.
+pub struct Legend<'a> {
+    pub names: &'a Names,
+    pub outcome: Encoding,
+    pub cluster: Option<Encoding>,
+    /// The names of one indicator's lines by unit.
+    pub by_unit: &'a [&'a str],
+}
+
+/// The fields of each indicator, and what the call found besides.
+pub type Reply<'py> = (Vec<Bound<'py, PyDict>>, Bound<'py, PyDict>);
+
+/// Numbers the labels of all datasets' clusters.
+pub fn code_labels(by_unit: &ByUnit, team: Team) -> Result<Codes> {
+    let (keys, mut codes) = (ArrayView1::from(&by_unit.keys), Codes::default());
+    Error::check(
+        "the number of clusters in all datasets",
+        keys.len() as u128,
+        MAX_ROWS as u64,
+        "pass fewer datasets at a time",
+    )?;
+    codes.assign(
+        Column::new(keys.insert_axis(Axis(0))).lane(0, Selection::All),
+        &mut Sorter::default(),
+        team,
+    )?;
+    Ok(codes)
+}
+
+/// `shape` is that of the batch; empty for a single dataset, whose fields are scalars.
+pub fn reply<'py>(
+    py: Python<'py>,
+    output: Output,
+    labels: Option<Codes>,
+    shape: &[usize],
+    legend: &Legend,
+) -> PyResult<Reply<'py>> {
+    let (layout, notes) = (output.layout, PyDict::new(py));
+    let results = fields(
+        py,
+        output.fields.into_raw_vec_and_offset().0,
+        layout,
+        shape,
+        legend.names,
+    )?;
+    if layout.resamples > 0 {
+        let all = shaped(
+            py,
+            output.resamples,
+            &[shape, &[layout.indicators, layout.resamples]].concat(),
+        )?;
+        for (indicator, result) in results.iter().enumerate() {
+            let own = all.get_item((py.Ellipsis(), indicator, pyo3::types::PySlice::full(py)))?;
+            result.set_item("bootstrap_distribution", own)?;
+        }
+    }
+    if layout.indicators > 1 {
+        notes.set_item(
+            "contrasts",
+            contrasts(py, output.contrasts, shape, layout.pairs())?,
+        )?;
+    }
+    if !output.levels.is_empty() {
+        notes.set_item(
+            intern!(py, "levels"),
+            values(py, output.levels, legend.outcome),
+        )?;
+    }
+    if let Some((dataset, key)) = output.thin_level {
+        notes.set_item(
+            "thin_level",
+            (dataset, values(py, vec![key], legend.outcome)),
+        )?;
+    }
+    if legend.by_unit.is_empty() {
+        return Ok((results, notes));
+    }
+
+    let units = PyDict::new(py);
+    units.set_item("sizes", shaped(py, output.by_unit.sizes, shape)?)?;
+    if let Some((labels, encoding)) = labels.zip(legend.cluster) {
+        notes.set_item("clusters", values(py, labels.distinct.keys, encoding))?;
+        units.set_item("places", labels.of_row.into_pyarray(py))?;
+    }
+    let mut lines = output.by_unit.lines.into_iter();
+    for result in &results {
+        let own = units.copy()?;
+        for name in legend.by_unit {
+            own.set_item(name, lines.next().unwrap_or_default().into_pyarray(py))?;
+        }
+        result.set_item("_by_unit", own)?;
+    }
+    Ok((results, notes))
+}
+
+fn fields<'py>(
+    py: Python<'py>,
+    words: Vec<u64>,
+    layout: Layout,
+    shape: &[usize],
+    names: &Names,
+) -> PyResult<Vec<Bound<'py, PyDict>>> {
+    let intern = |field: &Field| PyString::intern(py, field.name).unbind();
+    let names = names.get_or_init(|| layout.fields().map(intern).collect());
+    let gather = |value: &dyn Fn(usize, Kind) -> PyResult<Bound<'py, PyAny>>| {
+        let of_indicator = |indicator| {
+            let result = PyDict::new(py);
+            for (line, (name, field)) in names.iter().zip(layout.fields()).enumerate() {
+                result.set_item(name, value(indicator * names.len() + line, field.kind)?)?;
+            }
+            Ok(result)
+        };
+        (0..layout.indicators).map(of_indicator).collect()
+    };
+    if shape.is_empty() {
+        return gather(&|line, kind| match kind {
+            Kind::Real => f64::from_bits(words[line]).into_bound_py_any(py),
+            Kind::Count => (words[line] as i64).into_bound_py_any(py),
+        });
+    }
+    let sheet = Sheet::new(
+        py,
+        words,
+        &[&[layout.indicators * names.len()], shape].concat(),
+    )?;
+    gather(&|line, kind| sheet.of(kind).get_item(line))
+}
+
+/// The fields of [`Contrast`], each with the pairs along its last axis.
+pub fn contrasts<'py>(
+    py: Python<'py>,
+    words: Vec<u64>,
+    shape: &[usize],
+    pairs: usize,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (sheet, named) = (
+        Sheet::new(
+            py,
+            words,
+            &[shape, &[pairs, Contrast::FIELDS.len()]].concat(),
+        )?,
+        PyDict::new(py),
+    );
+    for (at, field) in Contrast::FIELDS.iter().enumerate() {
+        named.set_item(
+            field.name,
+            sheet.of(field.kind).get_item((py.Ellipsis(), at))?,
+        )?;
+    }
+    Ok(named)
+}
+
+/// Words, seen as each kind of number.
+struct Sheet<'py> {
+    reals: Bound<'py, PyAny>,
+    counts: Bound<'py, PyAny>,
+}
+
+impl<'py> Sheet<'py> {
+    fn new(py: Python<'py>, words: Vec<u64>, shape: &[usize]) -> PyResult<Self> {
+        let reals = shaped(py, bytemuck::cast_vec::<u64, f64>(words), shape)?;
+        let counts = reals.call_method1(intern!(py, "view"), (numpy::dtype::<i64>(py),))?;
+        Ok(Self { reals, counts })
+    }
+
+    fn of(&self, kind: Kind) -> &Bound<'py, PyAny> {
+        match kind {
+            Kind::Real => &self.reals,
+            Kind::Count => &self.counts,
+        }
+    }
+}
+
+fn shaped<'py, T: Element>(
+    py: Python<'py>,
+    values: Vec<T>,
+    shape: &[usize],
+) -> PyResult<Bound<'py, PyAny>> {
+    values
+        .into_pyarray(py)
+        .call_method1(intern!(py, "reshape"), (PyTuple::new(py, shape)?,))
+}
+
+/// The numbers that keys stand for.
+pub fn values(py: Python<'_>, keys: Vec<i64>, encoding: Encoding) -> Bound<'_, PyAny> {
+    let each = keys.into_iter();
+    match encoding {
+        Encoding::Integer => PyArray1::from_iter(py, each).into_any(),
+        Encoding::Float => PyArray1::from_iter(py, each.map(float_of)).into_any(),
+        Encoding::Unsigned64 => PyArray1::from_iter(py, each.map(unsigned_of)).into_any(),
+    }
+}

@@ -1,0 +1,91 @@
+//! Buffers that grow with the input. They fail with an error where `Vec` would abort.
+
+use bytemuck::Zeroable;
+
+use crate::error::{Error, Result};
+
+pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    if align_of::<T>() <= 16 {
+        let mut buffer = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)?;
+        advise_huge_pages(&mut buffer);
+        return Ok(buffer);
+    }
+    // The allocator zeroes such a type by touching every page, so the advice must come first.
+    let mut buffer = Vec::new();
+    reserve(&mut buffer, len)?;
+    buffer.resize_with(len, T::zeroed);
+    Ok(buffer)
+}
+
+/// Gives a reused buffer `len` elements, whose values are left over from earlier use.
+pub fn resized<T: Zeroable + Copy>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
+    #[inline(never)]
+    fn resize<T: Zeroable + Copy>(buffer: &mut Vec<T>, len: usize) -> bool {
+        if len > buffer.capacity() {
+            *buffer = Vec::new();
+            return zeroed(len).map(|larger| *buffer = larger).is_ok();
+        }
+        buffer.resize(len, T::zeroed());
+        true
+    }
+    if len != buffer.len() && !resize(buffer, len) {
+        return Err(Error::OutOfMemory);
+    }
+    Ok(buffer)
+}
+
+/// Gives a reused buffer `len` zeros.
+pub fn cleared<T: Zeroable + Copy>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
+    buffer.clear();
+    resized(buffer, len)
+}
+
+/// Replaces a reused buffer's contents.
+pub fn refill<T>(buffer: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
+    buffer.clear();
+    extend(buffer, items)
+}
+
+pub fn extend<T>(buffer: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
+    reserve(buffer, items.len())?;
+    buffer.extend(items);
+    Ok(())
+}
+
+pub fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
+    if more > buffer.capacity() - buffer.len() {
+        buffer.try_reserve(more).map_err(|_| Error::OutOfMemory)?;
+        advise_huge_pages(buffer);
+    }
+    Ok(())
+}
+
+/// Starts to load the first of `len` values into cache. A large batch is about 9% faster for it.
+#[allow(unsafe_code, unused_variables)]
+pub fn prefetch<T>(start: *const T, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..(len * size_of::<T>()).min(2048)).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has this hint, and it neither reads nor faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_byte_add(offset).cast()) };
+    }
+}
+
+/// Faulting fresh memory in 4 KiB at a time nearly doubles the time of a call on 10⁷ rows.
+#[allow(unsafe_code, unused_variables)]
+fn advise_huge_pages<T>(buffer: &mut Vec<T>) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, bytes) = (
+            buffer.as_mut_ptr().cast::<u8>(),
+            buffer.capacity() * size_of::<T>(),
+        );
+        if bytes >= HUGE_PAGE {
+            let skipped = start.align_offset(HUGE_PAGE).min(bytes);
+            let aligned = start.wrapping_add(skipped).cast();
+            // SAFETY: the range lies inside the allocation, and this advice never changes memory.
+            unsafe { libc::madvise(aligned, bytes - skipped, libc::MADV_HUGEPAGE) };
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Shares tasks among one call's threads, and stops them all on an error or an interrupt.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::error::{Error, Result};
+use crate::runtime::pool::Helpers;
+
+/// Rows in one task of a simple pass: enough to hide the hand-over, few enough to stay in cache.
+pub const BLOCK: usize = 1 << 14;
+
+/// Below about this many rows, waking a helper takes longer than the work it would take over.
+pub const PARALLEL_ROWS: usize = 1 << 15;
+
+/// `0..len` in pieces of `size`.
+pub fn blocks(len: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
+    (0..len.div_ceil(size)).map(move |block| block * size..len.min((block + 1) * size))
+}
+
+#[derive(Clone, Copy)]
+pub struct Team<'a> {
+    helpers: Option<&'a Helpers>,
+    interrupted: &'a (dyn Fn() -> bool + Sync),
+}
+
+impl<'a> Team<'a> {
+    /// The calling thread alone, never interrupted.
+    pub const ALONE: Team<'static> = Team {
+        helpers: None,
+        interrupted: &|| false,
+    };
+
+    /// Every thread calls `interrupted` between its tasks.
+    pub fn new(helpers: Option<&'a Helpers>, interrupted: &'a (dyn Fn() -> bool + Sync)) -> Self {
+        Self {
+            helpers,
+            interrupted,
+        }
+    }
+
+    /// This team if `parallel`, else the current thread alone.
+    #[must_use]
+    pub fn only_if(self, parallel: bool) -> Self {
+        let helpers = self.helpers.filter(|_| parallel);
+        Self { helpers, ..self }
+    }
+
+    pub fn workers(self) -> usize {
+        1 + self.helpers.map_or(0, |helpers| helpers.count)
+    }
+
+    pub fn check(self) -> Result<()> {
+        if (self.interrupted)() {
+            return Err(Error::Interrupted);
+        }
+        Ok(())
+    }
+
+    /// Runs every task, in any order. This thread works with `state`; each helper starts from a
+    /// default state, and those are returned.
+    pub fn each<T: Send, W: Default + Send>(
+        self,
+        tasks: impl ExactSizeIterator<Item = T> + Send,
+        state: &mut W,
+        work: impl Fn(&mut W, T) -> Result<()> + Sync,
+    ) -> Result<Vec<W>> {
+        if let Some(helpers) = self.helpers.filter(|_| tasks.len() > 1) {
+            return self.share(helpers, tasks, state, &work);
+        }
+        for (index, task) in tasks.enumerate() {
+            if index > 0 {
+                self.check()?;
+            }
+            work(state, task)?;
+        }
+        Ok(Vec::new())
+    }
+
+    /// Maps every task and merges the answers in task order, so that rounding never depends on
+    /// the threads. Merging with `start` must change nothing.
+    pub fn reduce<T: Send, R: Send>(
+        self,
+        tasks: impl ExactSizeIterator<Item = T> + Send,
+        start: R,
+        map: impl Fn(T) -> Result<R> + Sync,
+        merge: impl Fn(R, R) -> R,
+    ) -> Result<R> {
+        if tasks.len() <= 1 {
+            return match { tasks }.next() {
+                Some(only) => map(only),
+                None => Ok(start),
+            };
+        }
+        let mut answers = Vec::new();
+        crate::runtime::memory::refill(&mut answers, (0..tasks.len()).map(|_| None))?;
+        self.each(tasks.zip(&mut answers), &mut (), |(), (task, answer)| {
+            *answer = Some(map(task)?);
+            Ok(())
+        })?;
+        Ok(answers.into_iter().flatten().fold(start, merge))
+    }
+
+    #[inline(never)]
+    fn share<T: Send, W: Default + Send>(
+        self,
+        helpers: &Helpers,
+        tasks: impl ExactSizeIterator<Item = T> + Send,
+        state: &mut W,
+        work: &(dyn Fn(&mut W, T) -> Result<()> + Sync),
+    ) -> Result<Vec<W>> {
+        let wanted = helpers.count.min(tasks.len() - 1);
+        let queue = Mutex::new(tasks);
+        let (failed, failure) = (AtomicBool::new(false), Mutex::new(None));
+        let drain = |state: &mut W| {
+            while !failed.load(Relaxed) {
+                let Some(task) = locked(&queue).next() else {
+                    break;
+                };
+                if let Err(error) = work(state, task).and_then(|()| self.check()) {
+                    locked(&failure).get_or_insert(error);
+                    failed.store(true, Relaxed);
+                }
+            }
+        };
+        let states = Mutex::new(Vec::with_capacity(wanted));
+        let help = || {
+            let mut state = W::default();
+            drain(&mut state);
+            locked(&states).push(state);
+        };
+        helpers.run(wanted, &help, &mut || drain(state));
+        let failure = locked(&failure).take();
+        failure.map_or_else(|| Ok(std::mem::take(&mut *locked(&states))), Err)
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,189 @@
+//! Groups a sample's rows by cluster, keeping each cluster's rows in indicator order.
+
+use std::ops::Range;
+
+use super::{Census, Sample};
+use crate::error::Result;
+use crate::order::{Codes, TIED, add_counts, starts_of, tag};
+use crate::runtime::memory::{refill, resized};
+use crate::runtime::threads::{BLOCK, Team, blocks};
+
+#[derive(Default)]
+pub struct Clusters {
+    /// The cluster at each position of the sample.
+    pub of_position: Vec<u32>,
+    /// Cluster `k` has the members from `starts[k]` to `starts[k + 1]`.
+    pub starts: Vec<u32>,
+    /// For each member, the rows of its cluster at its level, itself included.
+    pub peers: Vec<u32>,
+    members: Vec<u32>,
+    cursors: Vec<Cursor>,
+    census: Counts,
+}
+
+#[derive(Clone, Copy)]
+struct Cursor {
+    next_member: u32,
+    last_value: u32,
+}
+
+/// Counts by level.
+#[derive(Default)]
+struct Counts {
+    holders: Vec<u32>,
+    confined: Vec<u32>,
+    /// Within the cluster at hand; zero between clusters.
+    rows: Vec<u32>,
+}
+
+/// One cluster, whose entries are a sample of their own.
+#[derive(Clone, Copy)]
+pub struct Cluster<'a> {
+    pub index: usize,
+    pub entries: &'a [u32],
+    pub peers: &'a [u32],
+}
+
+impl Clusters {
+    /// `origins` is the row at each position. O(n + L).
+    pub fn group(
+        &mut self,
+        sample: &Sample,
+        origins: &[u32],
+        codes: &Codes,
+        team: Team,
+    ) -> Result<()> {
+        let of_position = resized(&mut self.of_position, origins.len())?;
+        let tasks = of_position.chunks_mut(BLOCK).zip(origins.chunks(BLOCK));
+        team.each(tasks, &mut (), |(), (clusters, rows)| {
+            for (cluster, &row) in clusters.iter_mut().zip(rows) {
+                *cluster = codes.of_row[row as usize];
+            }
+            Ok(())
+        })?;
+        starts_of(&codes.distinct.sizes, &mut self.starts)?;
+        let cursors = self.starts.iter().map(|&next_member| Cursor {
+            next_member,
+            last_value: 0,
+        });
+        refill(&mut self.cursors, cursors)?;
+        let (members, cursors) = (
+            resized(&mut self.members, origins.len())?,
+            &mut *self.cursors,
+        );
+        let mut value = 0;
+        for (&entry, &cluster) in sample.entries.iter().zip(&self.of_position) {
+            value += u32::from(entry & TIED == 0);
+            let cursor = &mut cursors[cluster as usize];
+            let tied = if cursor.last_value == value { TIED } else { 0 };
+            members[cursor.next_member as usize] = tag(entry) as u32 | tied;
+            *cursor = Cursor {
+                next_member: cursor.next_member + 1,
+                last_value: value,
+            };
+        }
+        self.take_census(sample.sizes.len(), team)
+    }
+
+    pub fn census(&self) -> Census<'_> {
+        Census {
+            units: self.starts.len() - 1,
+            holders: &self.census.holders,
+            confined: &self.census.confined,
+        }
+    }
+
+    /// Runs `work` on each cluster and its element of `outputs`, with states as in [`Team::each`].
+    pub fn each<W: Default + Send, T: Send>(
+        &self,
+        outputs: &mut [T],
+        state: &mut W,
+        team: Team,
+        work: impl Fn(&mut W, Cluster, &mut T) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let per_task = self.per_task();
+        let tasks = blocks(outputs.len(), per_task).zip(outputs.chunks_mut(per_task));
+        team.each(tasks, state, |state, (indices, outputs)| {
+            indices.zip(outputs).try_for_each(|(index, output)| {
+                let members = members_of(&self.starts, index..index + 1);
+                let (entries, peers) = (&self.members[members.clone()], &self.peers[members]);
+                work(
+                    state,
+                    Cluster {
+                        index,
+                        entries,
+                        peers,
+                    },
+                    output,
+                )
+            })
+        })?;
+        Ok(())
+    }
+
+    fn per_task(&self) -> usize {
+        (BLOCK * self.starts.len() / self.members.len().max(1)).max(1)
+    }
+
+    fn take_census(&mut self, levels: usize, team: Team) -> Result<()> {
+        let tasks = blocks(self.starts.len() - 1, self.per_task());
+        let (starts, members) = (&self.starts, &self.members);
+        let mut rest = resized(&mut self.peers, members.len())?;
+        let tasks = tasks.map(|indices| {
+            let len = members_of(starts, indices.clone()).len();
+            (indices, rest.split_off_mut(..len).unwrap_or_default())
+        });
+        self.census.holders.clear();
+        self.census.confined.clear();
+        self.census.prepare(levels)?;
+        let others = team.each(tasks, &mut self.census, |census, (indices, mut peers)| {
+            census.prepare(levels)?;
+            for index in indices {
+                let entries = &members[members_of(starts, index..index + 1)];
+                census.add(
+                    entries,
+                    peers.split_off_mut(..entries.len()).unwrap_or_default(),
+                );
+            }
+            Ok(())
+        })?;
+        for other in others {
+            add_counts(&mut self.census.holders, &other.holders);
+            add_counts(&mut self.census.confined, &other.confined);
+        }
+        Ok(())
+    }
+}
+
+impl Counts {
+    fn prepare(&mut self, levels: usize) -> Result<()> {
+        for counts in [&mut self.holders, &mut self.confined, &mut self.rows] {
+            resized(counts, levels)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, entries: &[u32], peers: &mut [u32]) {
+        let (rows, holders) = (&mut *self.rows, &mut *self.holders);
+        for &entry in entries {
+            rows[tag(entry)] += 1;
+        }
+        for (peers, &entry) in peers.iter_mut().zip(entries) {
+            *peers = rows[tag(entry)];
+        }
+        self.confined[tag(entries[0])] += u32::from(peers[0] as usize == entries.len());
+        if rows.len() <= entries.len() {
+            for (holders, rows) in holders.iter_mut().zip(rows) {
+                *holders += u32::from(std::mem::take(rows) > 0);
+            }
+        } else {
+            for &entry in entries {
+                holders[tag(entry)] += u32::from(std::mem::take(&mut rows[tag(entry)]) > 0);
+            }
+        }
+    }
+}
+
+fn members_of(starts: &[u32], clusters: Range<usize>) -> Range<usize> {
+    starts[clusters.start] as usize..starts[clusters.end] as usize
+}

@@ -1,0 +1,63 @@
+//! Values for each row or cluster of each dataset, laid end to end. They take memory in proportion
+//! to the rows, however many labels the batch has.
+
+use crate::error::Result;
+use crate::runtime::memory::{extend, reserve};
+
+#[derive(Default)]
+pub struct ByUnit {
+    /// The units of each dataset.
+    pub sizes: Vec<i64>,
+    /// The key of each unit's label, if they are clusters.
+    pub keys: Vec<i64>,
+    /// One for each indicator, or for each thing that kappa tells of a cluster.
+    pub lines: Vec<Vec<f64>>,
+}
+
+impl ByUnit {
+    pub(super) fn add_rows(&mut self, rows: usize) -> Result<()> {
+        extend(&mut self.sizes, [rows as i64].into_iter())
+    }
+
+    pub(super) fn add_clusters(&mut self, keys: &[i64]) -> Result<()> {
+        self.add_rows(keys.len())?;
+        extend(&mut self.keys, keys.iter().copied())
+    }
+
+    /// Adds a value for each unit of the latest dataset, and returns them.
+    pub(super) fn add_values(
+        &mut self,
+        line: usize,
+        values: impl ExactSizeIterator<Item = f64>,
+    ) -> Result<&mut [f64]> {
+        if line == self.lines.len() {
+            self.lines.push(Vec::new());
+        }
+        let line = &mut self.lines[line];
+        let start = line.len();
+        extend(line, values)?;
+        Ok(&mut line[start..])
+    }
+
+    pub(super) fn joined(mut parts: Vec<Self>) -> Result<Self> {
+        if parts.len() <= 1 {
+            return Ok(parts.pop().unwrap_or_default());
+        }
+        let lines =
+            (0..parts[0].lines.len()).map(|line| concatenated(&parts, |part| &part.lines[line]));
+        Ok(Self {
+            sizes: concatenated(&parts, |part| &part.sizes)?,
+            keys: concatenated(&parts, |part| &part.keys)?,
+            lines: lines.collect::<Result<_>>()?,
+        })
+    }
+}
+
+fn concatenated<T: Copy>(parts: &[ByUnit], piece: impl Fn(&ByUnit) -> &[T]) -> Result<Vec<T>> {
+    let mut whole = Vec::new();
+    reserve(&mut whole, parts.iter().map(|part| piece(part).len()).sum())?;
+    for part in parts {
+        whole.extend_from_slice(piece(part));
+    }
+    Ok(whole)
+}

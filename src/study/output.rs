@@ -1,0 +1,189 @@
+//! What a call returns, and the place of each dataset in it.
+
+use ndarray::{Array2, ArrayViewMut2, Axis};
+
+use super::levels::LevelsMet;
+use super::{ByUnit, Status, Summary};
+use crate::error::{Error, Result};
+use crate::inference::Contrast;
+use crate::report::{Field, Kind, Report, Value};
+use crate::runtime::memory::zeroed;
+
+/// How much a call returns.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// The measure's own fields, which follow those of [`Summary`].
+    pub report: &'static [Field],
+    pub datasets: usize,
+    pub indicators: usize,
+    pub resamples: usize,
+}
+
+impl Layout {
+    /// The fields of one indicator.
+    pub fn fields(self) -> impl Iterator<Item = &'static Field> + Clone {
+        Summary::FIELDS.iter().chain(self.report)
+    }
+
+    pub fn pairs(self) -> usize {
+        self.indicators * (self.indicators - 1) / 2
+    }
+
+    fn lines(self) -> usize {
+        Summary::FIELDS.len() + self.report.len()
+    }
+
+    fn contrast_words(self) -> usize {
+        self.pairs() * Contrast::FIELDS.len()
+    }
+}
+
+pub struct Output {
+    pub layout: Layout,
+    /// A line for each field of each indicator in turn, and a column for each dataset.
+    pub fields: Array2<u64>,
+    /// By dataset, pair of indicators, and field of [`Contrast`].
+    pub contrasts: Vec<u64>,
+    /// By dataset, indicator and resample.
+    pub resamples: Vec<f64>,
+    pub by_unit: ByUnit,
+    /// The keys of the levels met, ascending.
+    pub levels: Vec<i64>,
+    pub thin_level: Option<(usize, i64)>,
+}
+
+impl Output {
+    pub(super) fn new(layout: Layout) -> Result<Self> {
+        let (lines, datasets) = (layout.indicators * layout.lines(), layout.datasets);
+        let fields = zeroed(lines.saturating_mul(datasets))?;
+        Ok(Self {
+            layout,
+            fields: Array2::from_shape_vec((lines, datasets), fields)
+                .map_err(|_| Error::OutOfMemory)?,
+            contrasts: zeroed(layout.contrast_words().saturating_mul(datasets))?,
+            resamples: zeroed((layout.indicators * layout.resamples).saturating_mul(datasets))?,
+            by_unit: ByUnit::default(),
+            levels: Vec::new(),
+            thin_level: None,
+        })
+    }
+
+    /// The line of the first indicator's field of that name.
+    pub fn line_of(&self, name: &str) -> usize {
+        self.layout
+            .fields()
+            .position(|field| field.name == name)
+            .expect("the report has the field")
+    }
+
+    /// The output in parts of `datasets` each.
+    pub(super) fn parts(
+        &mut self,
+        datasets: usize,
+    ) -> impl ExactSizeIterator<Item = Part<'_>> + Send {
+        let (layout, mut contrasts, mut resamples) =
+            (self.layout, &mut *self.contrasts, &mut *self.resamples);
+        let columns = self.fields.axis_chunks_iter_mut(Axis(1), datasets);
+        columns.enumerate().map(move |(index, fields)| {
+            let own = fields.ncols();
+            Part {
+                layout,
+                first: index * datasets,
+                contrasts: contrasts
+                    .split_off_mut(..own * layout.contrast_words())
+                    .unwrap_or_default(),
+                resamples: resamples
+                    .split_off_mut(..own * layout.indicators * layout.resamples)
+                    .unwrap_or_default(),
+                fields,
+            }
+        })
+    }
+
+    /// Makes undefined every dataset that holds fewer than `levels`.
+    pub(super) fn require_levels(&mut self, levels: usize) {
+        let (layout, held, status) = (
+            self.layout,
+            self.line_of("n_levels"),
+            self.line_of("status"),
+        );
+        let mut first_unit = 0;
+        for (dataset, mut words) in self.fields.columns_mut().into_iter().enumerate() {
+            let units = self
+                .by_unit
+                .sizes
+                .get(dataset)
+                .map_or(0, |&size| size as usize);
+            first_unit += units;
+            if words[held] >= levels as u64 {
+                continue;
+            }
+            for (word, (line, field)) in words.iter_mut().zip(layout.fields().enumerate().cycle()) {
+                if field.kind == Kind::Real {
+                    *word = f64::NAN.word();
+                } else if line == status {
+                    *word = Status::Undefined.word();
+                }
+            }
+            let own = |width| dataset * width..(dataset + 1) * width;
+            self.contrasts[own(layout.contrast_words())].fill(f64::NAN.word());
+            self.resamples[own(layout.indicators * layout.resamples)].fill(f64::NAN);
+            for line in &mut self.by_unit.lines {
+                line[first_unit - units..first_unit].fill(f64::NAN);
+            }
+        }
+    }
+}
+
+/// The output of consecutive datasets.
+pub struct Part<'a> {
+    layout: Layout,
+    first: usize,
+    fields: ArrayViewMut2<'a, u64>,
+    contrasts: &'a mut [u64],
+    resamples: &'a mut [f64],
+}
+
+/// Where one task writes.
+pub struct Sink<'a, 'b> {
+    pub part: Part<'a>,
+    pub by_unit: ByUnit,
+    pub levels: &'b mut LevelsMet,
+}
+
+impl Part<'_> {
+    pub fn datasets(&self) -> std::ops::Range<usize> {
+        self.first..self.first + self.fields.ncols()
+    }
+
+    pub fn write(
+        &mut self,
+        dataset: usize,
+        indicator: usize,
+        summary: &Summary,
+        own: &impl Report,
+    ) {
+        let (mut line, column) = (indicator * self.layout.lines(), dataset - self.first);
+        let mut put = |word| {
+            self.fields[[line, column]] = word;
+            line += 1;
+        };
+        summary.write(&mut put);
+        own.write(put);
+    }
+
+    pub fn contrasts(&mut self, dataset: usize) -> &mut [u64] {
+        let width = self.layout.contrast_words();
+        &mut self.contrasts[(dataset - self.first) * width..][..width]
+    }
+
+    pub fn resamples(&mut self, dataset: usize, indicator: usize) -> &mut [f64] {
+        let Layout {
+            indicators,
+            resamples,
+            ..
+        } = self.layout;
+        &mut self.resamples[((dataset - self.first) * indicators + indicator) * resamples..]
+            [..resamples]
+    }
+}
