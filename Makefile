@@ -23,7 +23,7 @@ bench:
 	$(MAKE) VENV=.venv-bench build .venv-bench/.bench
 	.venv-bench/bin/python benches/peers.py
 
-coverage: build
+coverage: build $(VENV)/.test
 	PYTHONPATH=tests $(BIN)/python benches/intervals.py
 
 figures: build $(VENV)/.test

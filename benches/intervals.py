@@ -1,91 +1,147 @@
-"""Measures the coverage of the intervals, and writes the tables of docs/coverage.md."""
+"""Measures the intervals on random designs, and writes the figures of docs/coverage.md."""
 
-from functools import partial
+from typing import NamedTuple
 
-import designs
-from pages import publish, table
+import matplotlib.pyplot as plt
+import numpy as np
+import random_designs as designs
+import study_designs
+from pages import DOCS, publish, table
+from tqdm import tqdm
 
-REPLICATES = 20_000
 PAGE = "coverage.md"
+SEEDS, REPLICATES = designs.FRESH[:40], 4000
+STUDY_SEEDS = designs.FRESH[:15]
+BOOTSTRAP_REPLICATES, RESAMPLES = 400, 500
+
+# Each group's families, and the most that its median width may be over the usual method's.
+GROUPS = {
+    "independent rows": (["rows"], 1.08),
+    "clusters": (["clusters", "kappa"], 1.25),
+    "differences": (designs.DIFFERENCES, 1.12),
+}
+METHODS = DEFAULT, USUAL, PAPERS, *BOOTSTRAPS = "default", "usual", "papers'", "percentile", "BCa"
 
 
-def spread(values, decimals=3):
-    low, high = (f"{end(values):.{decimals}f}" for end in (min, max))
-    return low if low == high else f"{low} to {high}"
+class Measured(NamedTuple):
+    family: str
+    design: designs.Design
+    figures: dict
 
 
-def coverage(studies, method=None):
-    return spread([design.run(REPLICATES, method=method).coverage for design in studies])
+def measure(family, seed):
+    design = designs.design(family, seed)
+    usual = designs.usual_method(family, design)
+    paper = "fisher-z-normal" if design.measure == "bsa" else "t"
+    if family in designs.DIFFERENCES:
+        paper = "t" if family.startswith("paired") else usual
+    found = design.run(REPLICATES, [None, usual, paper])
+    figures = dict(zip(METHODS[:3], found, strict=True))
+    if not family.startswith("two"):  # Independent groups have no joint resamples.
+        found = design.run(BOOTSTRAP_REPLICATES, ["percentile", "bca"], RESAMPLES)
+        figures |= dict(zip(BOOTSTRAPS, found, strict=True))
+    if family == "kappa":
+        figures[PAPERS] = figures["percentile"]
+    return Measured(family, design, figures)
 
 
-def as_printed(studies, method):
-    """The papers have no rule for a standard error of 0: their interval is then one point."""
-    shares = []
-    for design in studies:
-        hits = []
-
-        def trial(rng, size, design=design, hits=hits):
-            result = design.trial(rng, size)
-            low, high = result.confidence_interval(method=method)
-            hits.append(((low <= design.truth) & (design.truth <= high) & (result.se > 0)).mean())
-            return result
-
-        design._replace(trial=trial).run(REPLICATES)
-        shares.append(sum(hits) / len(hits))
-    return spread(shares)
+def column(group, method, name):
+    return np.array([getattr(m.figures[method], name) for m in group if method in m.figures])
 
 
-def coverage_rows():
-    unclustered = partial(designs.one_indicator, clustered=False)
-    for name, label, method in (("pk", "P_K", "t"), ("bsa", "BSA", "fisher-z-normal")):
-        for setting, studies in (
-            ("balanced", designs.balanced),
-            ("rare level", designs.rare_level),
-        ):
-            yield [
-                label,
-                setting,
-                f"`{method}`",
-                as_printed(studies(name), method),
-                coverage(studies(name)),
-            ]
-        paper = as_printed(designs.patients(name, unclustered), method)
-        yield [
-            label,
-            "patients",
-            f"`{method}`, rows as independent",
-            paper,
-            coverage(designs.patients(name)),
-        ]
-    paper = as_printed(designs.patients_with_findings(n_resamples=1000), "percentile")
-    yield ["kappa", "findings", "`percentile`", paper, coverage(designs.patients_with_findings())]
-    yield [
-        "P_K, two groups",
-        "nearly perfect",
-        "",
-        "",
-        coverage([designs.a_nearly_perfect_group()]),
+def width(group, method):
+    both = [m for m in group if method in m.figures]
+    return np.median(column(both, method, "width") / column(both, USUAL, "width"))
+
+
+def summary(group, method):
+    coverage = column(group, method, "coverage")
+    has_effect = [m for m in group if abs(m.design.truth - m.design.null) > 0.02]
+    return [
+        f"{np.median(coverage):.3f}",
+        f"{coverage.min():.3f}",
+        f"{column(group, method, 'worse_side').max():.3f}",
+        f"{width(group, method):.2f}",
+        f"{column(has_effect, method, 'power').mean():.2f}",
     ]
 
 
-def level_rows():
-    equal = designs.equal_indicators
-    settings = {
-        "balanced": partial(designs.balanced, make=equal),
-        "balanced, n = 100, P_K up to 0.8": partial(
-            designs.balanced, make=equal, rows=[100], pks=(0.5, 0.7, 0.8)
-        ),
-        "patients": partial(designs.patients, make=equal),
+def draw(groups):
+    figure, panels = plt.subplots(1, 3, figsize=(10, 3.6), sharey=True, layout="constrained")
+    rng = np.random.default_rng(0)
+    for panel, (name, group) in zip(panels, groups.items(), strict=True):
+        for place, method in enumerate(METHODS):
+            coverage = column(group, method, "coverage").clip(0.6)
+            places = place + rng.uniform(-0.3, 0.3, len(coverage))
+            colour = "tab:blue" if method == DEFAULT else "grey"
+            panel.scatter(places, coverage, s=10, color=colour, alpha=0.6, linewidths=0)
+        panel.axhline(0.95, color="black", linewidth=0.8)
+        panel.set_xticks(range(len(METHODS)), METHODS, fontsize=9)
+        panel.set_title(f"{name} ({len(group)} designs)")
+        panel.spines[["top", "right"]].set_visible(False)
+    panels[0].set_ylabel("coverage (less than 0.6 is drawn at 0.6)")
+    figure.savefig(DOCS / "coverage.png", dpi=110)
+
+
+def verdict(bound, value, is_met):
+    print(f"{'met   ' if is_met else 'MISSED'} {bound}: {value:.3f}")
+
+
+def check(name, group):
+    by_bounds = {}
+    for each in group:
+        by_bounds.setdefault(designs.bounds(each.family, each.design), []).append(each)
+    for (least, most), own in by_bounds.items():
+        label = name + ", under 10 clusters" * (most > 0.07)
+        coverage, side = column(own, DEFAULT, "coverage"), column(own, DEFAULT, "worse_side")
+        verdict(f"{label}: coverage at least {least}", coverage.min(), coverage.min() >= least)
+        verdict(f"{label}: neither side over {most}", side.max(), side.max() <= most)
+        for at in np.flatnonzero((coverage < least) | (side > most)):
+            print(f"       {coverage[at]:.3f}, {side[at]:.3f}: {own[at].design.description}")
+    ratio, most = width(group, DEFAULT), GROUPS[name][1]
+    verdict(f"{name}: median width at most {most}", ratio, ratio <= most)
+
+
+def measures_and_differences():
+    cases = [(family, seed) for family in designs.FAMILIES for seed in SEEDS]
+    measured = [measure(*case) for case in tqdm(cases, leave=False)]
+    groups = {
+        name: [m for m in measured if m.family in families]
+        for name, (families, _) in GROUPS.items()
     }
-    for setting, studies in settings.items():
-        rates = [
-            [d.run(REPLICATES, null=0).rejection_rate for d in studies(name)]
-            for name in ("pk", "bsa")
-        ]
-        yield [setting, *map(spread, rates)]
+    heading = ["designs", "method", "median coverage", "least", "worse side", "width", "power"]
+    rows = [
+        [name if method == DEFAULT else "", method, *summary(group, method)]
+        for name, group in groups.items()
+        for method in METHODS
+    ]
+    publish(PAGE, "coverage", table(heading, rows))
+    worst = min(measured, key=lambda m: m.figures[DEFAULT].coverage)
+    coverage, description = worst.figures[DEFAULT].coverage, worst.design.description
+    publish(PAGE, "worst", f"The default's worst design covers {coverage:.3f}. {description}.")
+    draw(groups)
+    for name, group in groups.items():
+        check(name, group)
+
+
+def studies():
+    found = {
+        family: [study_designs.design(family, seed).run(REPLICATES)[0] for seed in STUDY_SEEDS]
+        for family in tqdm(study_designs.FAMILIES, leave=False)
+    }
+    rows, least = [], {}
+    for family, figures in found.items():
+        coverage, side = np.array([(f.coverage, f.worse_side) for f in figures]).T
+        least[family] = coverage.min()
+        rows.append(
+            [family, *(f"{v:.3f}" for v in (np.median(coverage), min(coverage), max(side)))]
+        )
+    publish(PAGE, "studies", table(["designs", "median coverage", "least", "worse side"], rows))
+    for family, value in least.items():
+        bound = study_designs.LEAST
+        verdict(f"{family}: coverage at least {bound}", value, value >= bound)
 
 
 if __name__ == "__main__":
-    heading = ["measure", "design", "the paper's way", "its coverage", "default here"]
-    publish(PAGE, "coverage", table(heading, coverage_rows()))
-    publish(PAGE, "level", table(["design", "P_K", "BSA"], level_rows()))
+    measures_and_differences()
+    studies()

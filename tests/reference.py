@@ -82,7 +82,7 @@ def jackknife(statistic, columns, units=None):
 
 
 def satterthwaite(name, y, units=None):
-    y = np.asarray(y)
+    y, clustered = np.asarray(y), units is not None
     units = np.arange(len(y)) if units is None else np.asarray(units)
     levels, sizes = np.unique(y, return_counts=True)
     variances = [
@@ -95,7 +95,56 @@ def satterthwaite(name, y, units=None):
     df = sum(variances) ** 2 // sum(
         v**2 / max(k - 1, 1) for v, k in zip(variances, holders, strict=True)
     )
+    if clustered:
+        stakes = [sum(row_stakes(name, y)[units == unit]) for unit in set(units)]
+        df = min(df, sum(stakes) ** 2 // sum(stake**2 for stake in stakes) - 1)
     return max(1, min(df, len(set(units)) - 1))
+
+
+def row_stakes(name, y):
+    """The weight of the comparable pairs that each row takes part in, as fractions."""
+    _, at, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    if name == "pk":
+        return np.array([Fraction(int(len(y) - sizes[level])) for level in at])
+    return np.array(
+        [Fraction(int(abs(level - np.arange(len(sizes))).sum()), int(sizes[level])) for level in at]
+    )
+
+
+def unit_share(stakes, units=None, total=2):
+    """W, from each row's stake."""
+
+    def typical(values):
+        shares = total * np.array(values, float) / float(sum(values))
+        return np.sum(shares**3) / np.sum(shares**2)
+
+    if units is None:
+        return typical(stakes)
+    own = typical([sum(stakes[units == unit]) for unit in set(units)])
+    return max(np.sqrt(own * typical(stakes)), own / (total + 10 * own))
+
+
+def tie_share(x):
+    return np.mean(signs(x)[np.triu_indices(len(x), 1)] == 0)
+
+
+def wilson_low(proportion, variance, t):
+    trials = proportion * (1 - proportion) / variance
+    centre = proportion + t * t / (2 * trials)
+    return (centre - t * np.sqrt(variance + t * t / (4 * trials**2))) / (1 + t * t / trials)
+
+
+def guarded_low(e, j, s, w, ties, t):
+    """The default lower limit on [0, 1], as docs/methods.md has it."""
+
+    def limit(e, j, s):
+        g = max(e - 0.5, 0)
+        c = min(e, j) - w * g / 2
+        q = c * (1 - c)
+        v = max(s**2 + w**2 * (g**2 + q / 3) / 2, (6 * ties * w * q) ** 2)
+        return wilson_low(c, v, t) if c > 0 else 0
+
+    return min(limit(e, j, s), limit(1, 1, 0))
 
 
 def rows_of(table):

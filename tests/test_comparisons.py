@@ -31,11 +31,17 @@ def test_paired_against_literal_pseudovalues(name, options, cluster):
         difference = comparison.differences["abc"[first], "abc"[second]]
         expected = stats.ttest_rel(pseudovalues[first], pseudovalues[second])
         assert_close(difference.test(method="t"), (expected.statistic, units - 1, expected.pvalue))
-        assert_close(difference.test().pvalue, 2 * stats.t.sf(abs(expected.statistic), df))
+        assert_close(
+            difference.test(method="t-adjusted").pvalue, 2 * stats.t.sf(abs(expected.statistic), df)
+        )
 
-    contrasts = np.diff(pseudovalues, axis=0)
-    means = contrasts.mean(axis=1)
-    f = means @ np.linalg.solve(np.cov(contrasts) / units, means) * (df - 1) / (2 * df)
+    estimates = np.array([result.estimate for result in comparison.results.values()])
+    width, w = 1 + (name == "bsa"), reference.unit_share(reference.row_stakes(name, y), cluster)
+    ties = np.array([reference.tie_share(values) for values in THREE.values()])
+    unseen = w**2 * ((estimates - 1 + width / 2) ** 2 + (width * ties) ** 2 / 8)
+    steps = np.diff(np.eye(3), axis=0)
+    covariance = steps @ (np.cov(pseudovalues) / units + np.diag(unseen)) @ steps.T
+    f = steps @ estimates @ np.linalg.solve(covariance, steps @ estimates) * (df - 1) / (2 * df)
     assert comparison.overall.df == (2, df - 1)
     assert_close(comparison.overall[::2], (f, stats.f.sf(f, 2, df - 1)))
 
@@ -93,17 +99,11 @@ def test_adjustment(adjust, rule):
     )
 
 
-def test_the_overall_test_when_its_covariance_is_singular():
-    pair = {"a": x, "b": THREE["b"]}
-    alone, repeated = (
-        ag.compare_paired(indicators, y) for indicators in (pair, pair | {"a again": x})
-    )
-    assert repeated.overall.df == alone.overall.df
-    assert_close(
-        [alone.overall.pvalue, repeated.overall.pvalue], alone.differences["a", "b"].test().pvalue
-    )
-    outside = ag.compare_paired({"perfect": y, "constant": 0 * y, "a": x}, y, adjust="holm")
-    assert outside.overall.pvalue == min(d.adjusted_pvalue for d in outside.differences.values())
+def test_the_overall_test_of_few_or_equal_indicators():
+    pair = ag.compare_paired({"a": x, "b": THREE["b"]}, y)
+    assert_close(pair.overall.pvalue, pair.differences["a", "b"].test().pvalue)
+    assert ag.compare_paired({"a": x, "again": x, "and again": x}, y).overall.pvalue == 1
+    assert ag.compare_paired({"perfect": y, "constant": 0 * y, "a": x}, y).overall.pvalue < 1e-6
     assert np.isnan(ag.compare_paired(THREE, y, cluster=np.arange(48) % 2).overall.pvalue)
     assert np.isnan(ag.compare_paired({"a": x}, y).overall.pvalue)
 
@@ -177,15 +177,15 @@ def test_independent_groups_against_scipy(name):
     )
     pooled = stats.ttest_ind(first.pseudovalues, second.pseudovalues)
     assert_close(
-        ag.compare_independent(first, second, method="pooled").test(),
+        ag.compare_independent(first, second, method="pooled").test(method="t-adjusted"),
         (pooled.statistic, 112, pooled.pvalue),
     )
     t = stats.ttest_ind(first.pseudovalues, second.pseudovalues, equal_var=False).statistic
     df = (first.se**2 + second.se**2) ** 2 / (first.se**4 / first.df + second.se**4 / second.df)
     welch = ag.compare_independent(first, second)
-    assert_close(welch.test(), (t, df, 2 * stats.t.sf(abs(t), df)))
+    assert_close(welch.test(method="t-adjusted"), (t, df, 2 * stats.t.sf(abs(t), df)))
     assert_close(
-        ag.compare_independent(first, second, method="normal").test().pvalue,
+        ag.compare_independent(first, second, method="normal").test(method="t-adjusted").pvalue,
         2 * stats.norm.sf(abs(t)),
     )
     assert (welch.estimate, welch.n) == (first.estimate - second.estimate, 114)
@@ -194,7 +194,10 @@ def test_independent_groups_against_scipy(name):
 def test_independent_kappas_and_batches():
     first, second = ag.free_response_kappa([5, 20], 4, 30), ag.free_response_kappa(9, 9, 9)
     z = (first.estimate - second.estimate) / np.hypot(first.se, second.se)
-    assert_close(ag.compare_independent(first, second).test().pvalue, 2 * stats.norm.sf(abs(z)))
+    assert_close(
+        ag.compare_independent(first, second).test(method="t-adjusted").pvalue,
+        2 * stats.norm.sf(abs(z)),
+    )
 
 
 def test_a_degenerate_group_takes_the_conservative_rule_with_the_fewer_comparisons():
@@ -202,7 +205,8 @@ def test_a_degenerate_group_takes_the_conservative_rule_with_the_fewer_compariso
     unit, shrink = (1 + 1 / 6) / 2, 0.025 ** (1 / 3)
     assert difference.status == ag.Status.DEGENERATE
     assert_close(
-        difference.confidence_interval(), (2 * unit * shrink - 1, 1 - 2 * (1 - unit) * shrink)
+        difference.confidence_interval(method="t-adjusted"),
+        (2 * unit * shrink - 1, 1 - 2 * (1 - unit) * shrink),
     )
 
 

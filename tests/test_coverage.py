@@ -1,48 +1,43 @@
-"""Default 95% intervals cover, and default tests keep their level, in seeded simulations."""
+"""Default 95% intervals cover, on a sample of the designs of docs/coverage.md."""
 
-import designs
-from samples import each_measure
+import numpy as np
+import pytest
+import random_designs as designs
 
-
-def coverages(studies):
-    return [design.run(4000).coverage for design in studies]
-
-
-@each_measure
-def test_balanced_independent_rows(name):
-    assert min(coverages(designs.balanced(name))) >= 0.93
+SEEDS = designs.FRESH[:12]
+REPLICATES = 1000
+# A difference is symmetric about its estimate, so it misses a small group's skew.
+SHORT = {("two groups", 1001)}
 
 
-@each_measure
-def test_a_rare_level(name):
-    assert min(coverages(designs.rare_level(name))) >= 0.91
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("family", designs.FAMILIES)
+def test_the_default_interval_covers(family, seed, request):
+    if (family, seed) in SHORT:
+        request.applymarker(pytest.mark.xfail(reason="a known shortfall", strict=True))
+    design = designs.design(family, seed)
+    least, most = designs.bounds(family, design)
+    (found,) = design.run(REPLICATES)
+    assert found.coverage >= least - found.allowance(least), design.description
+    assert found.worse_side <= most + found.allowance(most), design.description
 
 
-@each_measure
-def test_patients_with_ten_rows(name):
-    assert min(coverages(designs.patients(name))) >= 0.91
+@pytest.mark.parametrize(
+    ("families", "most"),
+    [(["rows"], 1.08), (["clusters", "kappa"], 1.25), (designs.DIFFERENCES, 1.12)],
+)
+def test_the_default_interval_is_not_much_wider(families, most):
+    ratios = []
+    for family in families:
+        for seed in SEEDS:
+            design = designs.design(family, seed)
+            default, usual = design.run(100, [None, designs.usual_method(family, design)])
+            ratios.append(default.width / usual.width)
+    # At a median of `most`, half the designs are wider; allow two standard errors of that count.
+    wider = np.count_nonzero(np.array(ratios) > most)
+    assert wider <= len(ratios) / 2 + np.sqrt(len(ratios))
 
 
-def test_kappa_over_patients():
-    assert min(coverages(designs.patients_with_findings())) >= 0.93
-
-
-@each_measure
-def test_the_paired_test_keeps_its_level(name):
-    studies = [
-        *designs.balanced(name, designs.equal_indicators),
-        *designs.patients(name, designs.equal_indicators),
-    ]
-    assert max(design.run(4000, null=0).rejection_rate for design in studies) <= 0.07
-
-
-@each_measure
-def test_the_paired_test_is_not_too_cautious(name):
-    studies = designs.balanced(name, designs.equal_indicators, rows=[100], pks=(0.5, 0.7, 0.8))
-    assert min(design.run(4000, null=0).rejection_rate for design in studies) >= 0.03
-
-
-def test_independent_groups_of_which_one_is_degenerate():
-    study = designs.a_nearly_perfect_group().run(4000)
-    assert study.n_degenerate > 3000
-    assert study.coverage >= 0.93
+@pytest.mark.parametrize("family", ["rows", "clusters", "paired rows", "paired clusters"])
+def test_the_sample_holds_both_measures(family):
+    assert {designs.design(family, seed).measure for seed in SEEDS} == {"pk", "bsa"}

@@ -61,13 +61,12 @@ def test_one_row_per_cluster_is_no_clusters(name, options, data):
     x, y = data
     rows = MEASURES[name](x, y, pseudovalues=True, **options)
     clusters = MEASURES[name](x, y, cluster=np.arange(len(x)), pseudovalues=True, **options)
-    assert (clusters.estimate, clusters.df, clusters.status) == (
-        rows.estimate,
-        rows.df,
-        rows.status,
-    )
+    assert (clusters.estimate, clusters.status) == (rows.estimate, rows.status)
     assert_close([clusters.se, *clusters.pseudovalues], [rows.se, *rows.pseudovalues])
-    assert_close(clusters.confidence_interval(), rows.confidence_interval(), 1e-9)
+    # Only clusters have Kish's cap, which can bind where levels have a single row.
+    if np.unique(y, return_counts=True)[1].min() > 1:
+        assert clusters.df == rows.df
+        assert_close(clusters.confidence_interval(), rows.confidence_interval(), 1e-9)
 
 
 @given(datasets(most_rows=400))

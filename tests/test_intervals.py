@@ -11,13 +11,19 @@ import agreement as ag
 x, y = noisy(40)
 PAIRED = ag.compare_paired({"a": x, "b": x + noisy(40, seed=1)[0]}, y).differences["a", "b"]
 RESULTS_AND_METHODS = [
-    *((ag.pk(x, y), method) for method in ("logit", "t")),
-    *((ag.bsa(x, y), method) for method in ("fisher-z", "fisher-z-normal", "t")),
-    *((PAIRED, method) for method in ("t-adjusted", "t")),
+    *((ag.pk(x, y), method) for method in (None, "logit", "t")),
+    *((ag.bsa(x, y), method) for method in (None, "fisher-z", "fisher-z-normal", "t")),
+    *((PAIRED, method) for method in (None, "t-adjusted", "t")),
     (ag.pk(0 * x, y), "logit"),
     (ag.bsa(0 * x, y), "t"),
+    (ag.compare_independent(ag.pk(y, y), ag.pk(x, y)), "t-adjusted"),
+    (ag.compare_independent(ag.pk(*[np.arange(400) % 2] * 2), ag.pk(x, y)), "t-adjusted"),
     (ag.compare_independent(ag.pk(y, y), ag.pk(x, y)), None),
-    (ag.compare_independent(ag.pk(*[np.arange(400) % 2] * 2), ag.pk(x, y)), None),
+    *((ag.free_response_kappa(6, 31, 35), method) for method in (None, "logit", "clopper-pearson")),
+    *(
+        (ag.free_response_kappa(y, 0 * y, 3 - y, cluster=np.arange(40) % 13), method)
+        for method in (None, "logit", "t")
+    ),
 ]
 
 
@@ -42,7 +48,7 @@ def test_fisher_z_against_its_usual_form():
     result = ag.bsa(x, y)
     margin = stats.t.ppf(0.975, result.df) * result.se / (1 - result.estimate**2)
     assert_close(
-        result.confidence_interval(),
+        result.confidence_interval(method="fisher-z"),
         np.tanh(np.arctanh(result.estimate) + np.array([-margin, margin])),
         1e-9,
     )
@@ -52,12 +58,12 @@ def test_t_is_clipped_to_the_range():
     assert ag.pk(X, Y).confidence_interval(method="t").high == 1
 
 
-@pytest.mark.parametrize("method", [None, "t", "percentile", "bca"])
+@pytest.mark.parametrize("method", ["logit", "t", "percentile", "bca"])
 def test_perfect_separation(method):
     result = ag.pk(range(1, 21), [0] * 10 + [1] * 10, n_resamples=50, rng=0)
     assert (result.estimate, result.se, result.status) == (1, 0, ag.Status.DEGENERATE)
     assert_close(result.confidence_interval(method=method), (0.6915029, 1), 1e-7)
-    assert result.test().pvalue == result.test(method="t").pvalue == 0.001953125
+    assert result.test(method="logit").pvalue == result.test(method="t").pvalue == 0.001953125
 
 
 @each_measure
@@ -93,16 +99,18 @@ def test_perfect_order_is_exact_whatever_the_level_sizes(sizes, ties):
 def test_the_conservative_rule_counts_independent_comparisons(name, sizes, cluster, comparisons):
     y = np.repeat(np.arange(len(sizes)), sizes)
     assert_close(
-        MEASURES[name](y, y, cluster=cluster).test(alternative="greater").pvalue, 0.5**comparisons
+        MEASURES[name](y, y, cluster=cluster).test(alternative="greater", method="t").pvalue,
+        0.5**comparisons,
     )
 
 
 @each_measure
 def test_one_pair_out_of_order_among_a_quintillion(name):
     result = TABLES[name]([[10**9, 0, 1, 0], [0, 1, 0, 10**9]], outcome="rows")
-    low, high = result.confidence_interval()
     assert result.se > 0
-    assert 1 - 1e-7 < low < high == 1
+    for method in (None, {"pk": "logit", "bsa": "fisher-z"}[name]):
+        low, high = result.confidence_interval(method=method)
+        assert 1 - 1e-7 < low < high == 1
 
 
 @pytest.mark.parametrize("scale", [10**6, 10**8])
@@ -129,6 +137,14 @@ def test_large_tables_against_rational_arithmetic(scale):
         (lambda r: r.test(1.5), "null is 1.5"),
         (lambda r: r.test(alternative="above"), "alternative is 'above'"),
         (lambda _: ag.bsa(X, Y, ties="strict").test(), "pass null="),
+        (lambda _: ag.free_response_kappa(1, 2, 3).test(), "pass null="),
+        (lambda r: r.confidence_interval(method="independence"), "method is 'independence'"),
+        (lambda r: r.test(0.6, method="independence"), "the default null"),
+        (lambda _: ag.bsa(X, Y, ties="strict").test(0, method="independence"), "ties='half'"),
+        (
+            lambda _: ag.pk(X, Y, cluster=[0, 1, 2] * 2).test(method="independence"),
+            "independent rows",
+        ),
     ],
 )
 def test_bad_options(call, message):

@@ -40,7 +40,9 @@ def test_clusters_against_literal_deletion(rows):
     )
     assert (result.se == 0) == (se < 1e-12)
     assert result.cluster_labels.tolist() == sorted(set(cluster))
-    assert (result.n_clusters, result.df) == (len(pseudovalues), max(len(pseudovalues) - 1, 1))
+    sizes = [int(sum(counts)[cluster == label].sum()) for label in set(cluster)]
+    kish = sum(sizes) ** 2 // sum(size**2 for size in sizes)
+    assert (result.n_clusters, result.df) == (len(pseudovalues), max(kish - 1, 1))
     own = [
         reference.kappa(*(c[cluster == label] for c in counts)) for label in result.cluster_labels
     ]
@@ -127,7 +129,7 @@ def test_agresti_coull_by_hand():
 def test_clusters_refuse_binomial_intervals_and_count_patients_when_degenerate():
     result = ag.free_response_kappa([0, 0, 0], [0, 0, 0], [9, 4, 7], cluster=[1, 2, 3])
     share = 0.025 ** (1 / 3)
-    assert_close(result.confidence_interval(), (2 * share / (1 + share), 1))
+    assert_close(result.confidence_interval(method="logit"), (2 * share / (1 + share), 1))
     with pytest.raises(ag.InputError, match="too narrow"):
         result.confidence_interval(method="agresti-coull")
 

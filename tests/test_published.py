@@ -29,7 +29,9 @@ def test_smith_table_2(result):
     assert (result.estimate - 0.5) / result.se0 == approx(5.643, abs=5e-4)
     assert result.test(method="t")[:2] == in_full(5.2266710202, 23)
     assert result.test(method="t").pvalue == approx(2.6631712e-05, abs=1e-12)
-    assert (result.df, *result.confidence_interval()) == in_full(19, 0.6461086399, 0.9588208056)
+    assert (result.df, *result.confidence_interval(method="logit")) == in_full(
+        19, 0.6461086399, 0.9588208056
+    )
 
 
 def test_bsa_of_smith_table_2():
@@ -38,7 +40,9 @@ def test_bsa_of_smith_table_2():
     assert (result.estimate, result.se, strict.estimate) == in_full(
         0.7489583333, 0.1396987440, 0.6895833333
     )
-    assert (result.df, *result.confidence_interval()) == in_full(20, 0.2975916367, 0.9266689091)
+    assert (result.df, *result.confidence_interval(method="fisher-z")) == in_full(
+        20, 0.2975916367, 0.9266689091
+    )
     assert result.confidence_interval(method="fisher-z-normal") == in_full(
         0.3336813252, 0.9207895358
     )

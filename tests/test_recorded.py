@@ -27,13 +27,29 @@ def assert_same(found, expected, name):
         np.testing.assert_array_equal(found, expected, name, strict=True)
 
 
+def has_changed(name, found, recorded):
+    """The changelog's two changes: the default method, and a lower df with unequal clusters."""
+    owner, _, figure = name.rpartition(": ")
+    df, clusters = (f"{owner}: {own}".removeprefix(": ") for own in ("df", "n_clusters"))
+    if figure.startswith(("default", "adjusted")):
+        return True
+    if recorded.get(clusters) is None or not figure.startswith(
+        ("df", "logit", "fisher-z ", "t-adj")
+    ):
+        return False
+    assert not np.any(found[df] > recorded[df])
+    return np.any(found[df] < recorded[df])
+
+
 def test_results_are_the_same_to_the_last_bit():
     results = dict(calls.results())
     assert list(results) == list(RECORDED)
     for call, result in results.items():
         found = calls.figures(result)
-        for name, expected in RECORDED[call][1].items():
-            assert_same(found[name], expected, f"{call}: {name}")
+        recorded = RECORDED[call][1]
+        for name, expected in recorded.items():
+            if not has_changed(name, found, recorded):
+                assert_same(found[name], expected, f"{call}: {name}")
 
 
 @pytest.mark.parametrize("state", [0, 2], ids=["fresh", "used"])

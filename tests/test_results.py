@@ -73,7 +73,7 @@ def test_what_is_undefined_is_null():
     assert [value is None for value in summary["estimate"]] == [False] * 4 + [True]
     assert summary["confidence_interval"]["low"][3:] == [None, None]
     assert (summary["confidence_interval"]["method"], summary["bca_interval"]["method"]) == (
-        "logit",
+        "guarded",
         "bca",
     )
 

@@ -10,8 +10,8 @@ from agreement import _report
 from agreement._core import choice
 from agreement._errors import InputError, real
 from agreement._inference.evidence import Evidence, HypothesisTest, Interval, Scale, Status
-from agreement._inference.methods import METHODS
-from agreement._types import Alternative, Array, MethodName, Values
+from agreement._inference.methods import METHODS, Method
+from agreement._types import Alternative, Array, MethodName, TestName, Values
 from agreement._values import same, unwrapped
 
 R = TypeVar("R", bound="Result")
@@ -57,7 +57,7 @@ class Result:
     Examples
     --------
     >>> print(ag.pk([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2]))
-    P_K = 0.833 (95% CI 0.196 to 0.990, logit), se 0.132, n = 6
+    P_K = 0.833 (95% CI 0.242 to 0.984, guarded), se 0.132, n = 6
     """
 
     estimate: Values
@@ -72,6 +72,7 @@ class Result:
     _acceleration: Values = field(default=None, repr=False)
     _units: Values = field(repr=False)
     _comparisons: Values = field(repr=False)
+    _unit_share: Values = field(default=None, repr=False)
     # Values by row or cluster, dataset after dataset: `sizes` tells how many each dataset has, and
     # `places` where each cluster stands in `cluster_labels`.
     _by_unit: dict[str, Array] | None = field(default=None, repr=False)
@@ -80,6 +81,10 @@ class Result:
     _measure: ClassVar[str]
     _name: ClassVar[str]
     _reported: ClassVar[tuple[str, ...]] = ()
+    # Its form of the default method, its tests that have no interval, and why it may need a null.
+    _guarded: ClassVar[Method]
+    _tests: ClassVar[tuple[TestName, ...]] = ()
+    _lacks_a_null: ClassVar[str]
 
     @cached_property
     def n_undefined_resamples(self) -> Values:
@@ -124,10 +129,47 @@ class Result:
         0.568
         """
         tail = (1 - real(confidence_level, "confidence_level", 0, 1, closed=False)) / 2
-        chosen = METHODS[self._chosen(method, self._methods() + self._resampled_methods())]
+        chosen = self._method(method, self._resampled_methods())
         with np.errstate(all="ignore"):
             low, high = chosen.interval(self._evidence(), tail)
         return Interval(unwrapped(low), unwrapped(high))
+
+    def test(
+        self,
+        null: float | None = None,
+        alternative: Alternative = "two-sided",
+        method: TestName | None = None,
+    ) -> HypothesisTest:
+        """Test a null value, by inverting the interval of the same method.
+
+        Parameters
+        ----------
+        null
+            By default no association, or no difference. Kappa, and BSA with strict ties, have no
+            default.
+        alternative : {"two-sided", "greater", "less"}
+        method
+            As for `confidence_interval`, but not a bootstrap method. P_K and BSA on independent
+            rows also have ``"independence"``, which tests that indicator and outcome are unrelated.
+
+        Returns
+        -------
+        HypothesisTest
+
+        Examples
+        --------
+        >>> result = ag.pk([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2])
+        >>> round(result.test(alternative="greater", method="t").pvalue, 3)
+        0.026
+        """
+        scale = self._scale()
+        null = scale.chance if null is None else real(null, "null", scale.low, scale.high)
+        if null is None:
+            raise InputError(f"null is None, but {self._lacks_a_null}")
+        choice(alternative, "alternative", get_args(Alternative))
+        chosen = self._method(method, self._tests)
+        with np.errstate(all="ignore"):
+            return HypothesisTest(*map(unwrapped, chosen.test(self._evidence(), null, alternative)))
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values that are strict JSON, with None for what is not finite.
@@ -159,13 +201,22 @@ class Result:
     def _resampled_methods(self) -> tuple[MethodName, ...]:
         return "percentile", "bca"
 
-    def _chosen(self, method: MethodName | None, allowed: tuple[MethodName, ...]) -> MethodName:
-        return allowed[0] if method is None else choice(method, "method", allowed)
+    def _method(self, name: TestName | None, others: tuple[TestName, ...]) -> Method:
+        name = (
+            self._methods()[0] if name is None else choice(name, "method", self._methods() + others)
+        )
+        return self._guarded if name == "guarded" else METHODS[name]
 
-    def _evidence(self) -> Evidence:
+    def _evidence(self, **own: Values) -> Evidence:
         figures = self.estimate, self.se, self.jackknife_estimate, self.df, self.n, self.status
         design = self._units, self._comparisons, self._acceleration
-        return Evidence(self._scale(), *figures, *design, self.bootstrap_distribution)
+        return Evidence(
+            self._scale(), *figures, *design, self.bootstrap_distribution, self._unit_share, **own
+        )
+
+    def _unseen_variance(self) -> Values:
+        """Return what an unseen unit adds to the variance of a difference."""
+        raise NotImplementedError
 
     def _along_units(self, name: str, absent: float = np.nan) -> Array | None:
         """Lay one of the lines by unit along a last axis, which a batch may make large."""
@@ -178,45 +229,3 @@ class Result:
             dense[np.arange(sizes.size).repeat(sizes.ravel()), self._by_unit["places"]] = values
             values = dense
         return values.reshape(*sizes.shape, width)
-
-
-class Testable(Result):
-    """A result that can be tested against a null value."""
-
-    def test(
-        self,
-        null: float | None = None,
-        alternative: Alternative = "two-sided",
-        method: MethodName | None = None,
-    ) -> HypothesisTest:
-        """Test a null value, by inverting the interval of the same method.
-
-        Parameters
-        ----------
-        null
-            By default no association, or no difference. BSA with strict ties has no default.
-        alternative : {"two-sided", "greater", "less"}
-        method
-            As for `confidence_interval`, but not a bootstrap method.
-
-        Returns
-        -------
-        HypothesisTest
-
-        Examples
-        --------
-        >>> result = ag.pk([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2])
-        >>> round(result.test(alternative="greater", method="t").pvalue, 3)
-        0.026
-        """
-        scale = self._scale()
-        null = scale.chance if null is None else real(null, "null", scale.low, scale.high)
-        if null is None:
-            raise InputError(
-                "null is None, but with ties='strict' no association is not 0; "
-                "pass null=, or use ties='half'"
-            )
-        choice(alternative, "alternative", get_args(Alternative))
-        chosen = METHODS[self._chosen(method, self._methods())]
-        with np.errstate(all="ignore"):
-            return HypothesisTest(*map(unwrapped, chosen.test(self._evidence(), null, alternative)))

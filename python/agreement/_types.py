@@ -28,6 +28,7 @@ TableAxis: TypeAlias = Literal["rows", "columns"]
 Adjust: TypeAlias = Literal["holm", "bonferroni"] | None
 Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
 MethodName: TypeAlias = Literal[
-    "logit", "fisher-z", "fisher-z-normal", "t", "t-adjusted", "agresti-coull", "clopper-pearson",
-    "percentile", "bca",
+    "guarded", "logit", "fisher-z", "fisher-z-normal", "t", "t-adjusted", "agresti-coull",
+    "clopper-pearson", "percentile", "bca",
 ]  # fmt: skip
+TestName: TypeAlias = MethodName | Literal["independence"]

@@ -1,11 +1,14 @@
 """Fields are Python scalars for one dataset and arrays for a batch. These work on either."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from agreement._types import Values
+from agreement._types import Limits, Values
+
+_PIECE = 8192
 
 
 def unwrapped(values: Values) -> Values:
@@ -36,3 +39,25 @@ def plain(value: object) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if value is None or isinstance(value, (int, str)) else str(value)
+
+
+def larger(value: Values, floor: Values) -> Values:
+    """Return the larger; NaN if `value` is."""
+    return np.maximum(value, floor) if type(value) is np.ndarray else max(value, floor)
+
+
+def smaller(value: Values, ceiling: Values) -> Values:
+    """Return the smaller; NaN if `value` is."""
+    return np.minimum(value, ceiling) if type(value) is np.ndarray else min(value, ceiling)
+
+
+def in_pieces(formula: Callable[..., Limits], *figures: Values) -> Limits:
+    """Apply a formula to pieces of a batch that stay in cache, which is twice as quick."""
+    if type(figures[0]) is not np.ndarray or figures[0].size <= _PIECE:
+        return formula(*figures)
+    flat = [own.reshape(-1) for own in np.broadcast_arrays(*figures)]
+    limits = np.empty((2, figures[0].size))
+    for start in range(0, figures[0].size, _PIECE):
+        piece = slice(start, start + _PIECE)
+        limits[0, piece], limits[1, piece] = formula(*(own[piece] for own in flat))
+    return limits[0].reshape(figures[0].shape), limits[1].reshape(figures[0].shape)

@@ -13,7 +13,7 @@ from agreement._errors import InputError
 from agreement._inference.comparison import Comparison
 from agreement._input import arrays, read, roles
 from agreement._report import interval_text
-from agreement._result import Result, Testable
+from agreement._result import Result
 from agreement._types import Array, Data, NanPolicy
 
 __all__ = ["forest", "levels"]
@@ -29,7 +29,7 @@ _AXIS_TITLES = {
 }
 
 
-def forest(results: Comparison[Testable] | Mapping[Any, Result], *, ax: Axes | None = None) -> Axes:
+def forest(results: Comparison[Result] | Mapping[Any, Result], *, ax: Axes | None = None) -> Axes:
     """Draw each result's estimate and default 95% interval, one to a line.
 
     Parameters

@@ -4,10 +4,10 @@ use std::array::from_fn;
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::{Deviations, Jackknife, powers};
+use super::{Deviations, Jackknife};
 use crate::error::Result;
 use crate::report::{Report, report};
-use crate::runtime::simd::{Arithmetic, added, total, vectorized};
+use crate::runtime::simd::{Arithmetic, added, powers, total, vectorized};
 use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, blocks};
 
 report! {

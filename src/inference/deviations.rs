@@ -3,7 +3,7 @@
 //! It works on *deviations*, the estimate without a unit minus the estimate with it. They are
 //! small, so nothing cancels however many units there are.
 
-use crate::runtime::simd::{Arithmetic, added};
+use crate::runtime::simd::{added, powers};
 
 /// A bound on a deviation's rounding error, relative to the terms that it is made of.
 pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
@@ -83,11 +83,4 @@ impl<'a> Deviations<'a> {
             .iter()
             .map(move |&value| self.jackknife.pseudovalue(estimate, value))
     }
-}
-
-/// The first three powers of a deviation that `weight` units have.
-#[inline(always)]
-pub fn powers<T: Arithmetic>(deviation: T, weight: T) -> [T; 3] {
-    let first = weight * deviation;
-    [first, first * deviation, first * deviation * deviation]
 }

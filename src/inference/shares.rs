@@ -2,10 +2,9 @@
 
 use fearless_simd::{f64x8, i64x8, prelude::*};
 
-use super::powers;
 use crate::error::Result;
 use crate::order::tag;
-use crate::runtime::simd::{Arithmetic, WIDTH, added, total, vectorized};
+use crate::runtime::simd::{Arithmetic, WIDTH, added, powers, total, vectorized};
 use crate::runtime::threads::{BLOCK, Team, blocks};
 use crate::sample::{Positions, Sample};
 

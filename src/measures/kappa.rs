@@ -1,10 +1,10 @@
 //! Free-response kappa.
 
 use crate::error::Result;
-use crate::inference::{Deviations, Jackknife, ROUNDING, powers};
+use crate::inference::{Deviations, Jackknife, ROUNDING};
 use crate::report::report;
 use crate::runtime::memory::refill;
-use crate::runtime::simd::{WIDTH, added, vectorized};
+use crate::runtime::simd::{WIDTH, added, powers, vectorized};
 
 report! {
     KappaReport { only_first: i64, only_second: i64, both: i64 }

@@ -42,5 +42,5 @@ pub trait Measure: Statistic + Default + Send + Sync {
     ) -> Result<f64>;
 
     /// Without clusters, rows are the units.
-    fn design(&self, sample: &Sample, clusters: Option<&Clusters>) -> Design;
+    fn design(&self, sample: &Sample, clusters: Option<&Clusters>, team: Team) -> Result<Design>;
 }

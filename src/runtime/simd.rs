@@ -78,3 +78,10 @@ pub fn added<T: Arithmetic, const N: usize>(mut sums: [T; N], terms: [T; N]) -> 
     }
     sums
 }
+
+/// The first three powers of a value that `weight` units have.
+#[inline(always)]
+pub fn powers<T: Arithmetic>(value: T, weight: T) -> [T; 3] {
+    let first = weight * value;
+    [first, first * value, first * value * value]
+}

@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView2;
 
-use super::{Positions, Sample};
+use super::{Positions, Sample, Ties};
 use crate::error::Result;
 use crate::input::Lane;
 use crate::order::{Codes, Crossing, Distinct, Sorter, TIED, add_counts, group_end, tag};
@@ -101,10 +101,11 @@ impl Arranger {
         let (rows, tracked) = (&mut self.rows, need != Need::Nothing);
         rows.levels.update(outcome, &mut self.sorter, team)?;
         rows.sort(indicator, tracked, &mut self.sorter, team)?;
+        let ties = Ties::of_rows(&rows.entries);
         if strict_ties {
             rows.break_ties(tracked)?;
         }
-        Ok(rows.arranged(tracked))
+        Ok(rows.arranged(tracked, ties))
     }
 }
 
@@ -172,7 +173,7 @@ impl SortedRows {
         Ok(())
     }
 
-    fn arranged(&self, tracked: bool) -> Arranged<'_> {
+    fn arranged(&self, tracked: bool, ties: Ties) -> Arranged<'_> {
         let Distinct { keys, sizes } = &self.levels.distinct;
         let origins = Origins::Rows {
             row_at: &self.row_at,
@@ -184,6 +185,7 @@ impl SortedRows {
                 positions: Positions::Rows,
                 sizes,
                 rows: self.entries.len(),
+                ties,
             },
             origins: if tracked { origins } else { Origins::Untracked },
             level_keys: keys,
@@ -199,6 +201,7 @@ struct Cells {
     entries: Vec<u32>,
     cell_at: Vec<u32>,
     counts: Vec<u32>,
+    ties: Ties,
 }
 
 impl Cells {
@@ -218,7 +221,9 @@ impl Cells {
             buffer.clear();
             reserve(buffer, table.len())?;
         }
+        self.ties = Ties::default();
         for (value, line) in table.chunks_exact(width).enumerate() {
+            self.ties.add(line.iter().sum());
             let mut tied = 0;
             for step in 0..width {
                 let column = if strict_ties { width - 1 - step } else { step };
@@ -245,6 +250,7 @@ impl Cells {
                 positions: Positions::Cells(&self.counts),
                 sizes,
                 rows,
+                ties: self.ties,
             },
             origins: crossing.map_or(Origins::Untracked, |crossing| Origins::Cells {
                 cell_at,

@@ -1,6 +1,7 @@
 //! Groups a sample's rows by cluster, keeping each cluster's rows in indicator order.
 
-use std::ops::Range;
+use std::iter::Sum;
+use std::ops::{Add, Range};
 
 use super::{Census, Sample};
 use crate::error::Result;
@@ -104,21 +105,35 @@ impl Clusters {
         let per_task = self.per_task();
         let tasks = blocks(outputs.len(), per_task).zip(outputs.chunks_mut(per_task));
         team.each(tasks, state, |state, (indices, outputs)| {
-            indices.zip(outputs).try_for_each(|(index, output)| {
-                let members = members_of(&self.starts, index..index + 1);
-                let (entries, peers) = (&self.members[members.clone()], &self.peers[members]);
-                work(
-                    state,
-                    Cluster {
-                        index,
-                        entries,
-                        peers,
-                    },
-                    output,
-                )
-            })
+            indices
+                .zip(outputs)
+                .try_for_each(|(index, output)| work(state, self.cluster(index), output))
         })?;
         Ok(())
+    }
+
+    /// Adds up a term for each cluster, in an order that does not depend on the threads.
+    pub fn sum<T: Send + Default + Add<Output = T> + Sum>(
+        &self,
+        team: Team,
+        term: impl Fn(Cluster) -> T + Sync,
+    ) -> Result<T> {
+        let tasks = blocks(self.starts.len() - 1, self.per_task());
+        team.reduce(
+            tasks,
+            T::default(),
+            |indices| Ok(indices.map(|index| term(self.cluster(index))).sum()),
+            T::add,
+        )
+    }
+
+    fn cluster(&self, index: usize) -> Cluster<'_> {
+        let members = members_of(&self.starts, index..index + 1);
+        Cluster {
+            index,
+            entries: &self.members[members.clone()],
+            peers: &self.peers[members],
+        }
     }
 
     fn per_task(&self) -> usize {

@@ -1,6 +1,13 @@
 //! What follows from the outcome and the units alone, whatever the indicator.
 
+use std::iter::Sum;
+use std::ops::Add;
+
 use super::{Clusters, Sample};
+use crate::error::Result;
+use crate::order::tag;
+use crate::runtime::simd::{added, powers};
+use crate::runtime::threads::Team;
 
 /// How the outcome's levels are spread over the units, be they rows or clusters.
 pub struct Census<'a> {
@@ -22,32 +29,129 @@ impl<'a> Census<'a> {
     }
 }
 
+/// The sums of the first three powers of the units' stakes. A unit's stake is the weight of the
+/// comparable pairs that it takes part in.
+#[derive(Clone, Copy, Default)]
+pub struct Stakes([f64; 3]);
+
+impl Stakes {
+    /// Of so many `units` with the same stake.
+    pub fn of(stake: f64, units: f64) -> Self {
+        Self(powers(stake, units))
+    }
+
+    /// The share of all stakes that the units which carry the variance have.
+    fn typical(self) -> f64 {
+        let [sum, squares, cubes] = self.0;
+        cubes / (squares * sum)
+    }
+
+    /// Kish's effective number of units.
+    fn effective(self) -> f64 {
+        let [sum, squares, _] = self.0;
+        sum * sum / squares
+    }
+}
+
+impl Add for Stakes {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(added(self.0, other.0))
+    }
+}
+
+impl Sum for Stakes {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), Add::add)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Design {
     pub df: f64,
     /// The independent comparisons that the rule for a standard error of 0 may count on.
     pub comparisons: usize,
+    /// The share of the pairs that an unseen unit would typically have had.
+    pub unit_share: f64,
 }
 
 impl Design {
-    /// A row at a level takes part in pairs of the total weight `stake`, up to a common factor.
-    pub fn new(
-        sample: &Sample,
-        census: &Census,
-        comparisons: usize,
-        stake: impl Fn(usize) -> f64,
-    ) -> Self {
+    /// From the stakes of each level's rows, which are the units unless [`Self::clustered`] follows.
+    pub fn new(census: &Census, comparisons: usize, levels: impl Iterator<Item = Stakes>) -> Self {
         // Satterthwaite's: a rare level carries most of the variance, and estimates it from few units.
-        let (mut sum, mut squares) = (0.0, 0.0);
-        for (level, (&size, &holders)) in sample.sizes.iter().zip(census.holders).enumerate() {
-            let variance = f64::from(size) * stake(level).powi(2);
-            sum += variance;
-            squares += variance * variance / f64::from(holders.max(2) - 1);
+        let (mut rows, mut squares) = (Stakes::default(), 0.0);
+        for (level, &holders) in levels.zip(census.holders) {
+            rows = rows + level;
+            squares += level.0[1].powi(2) / f64::from(holders.max(2) - 1);
         }
-        let df = (sum * sum / squares + 1e-9) as usize;
         Self {
-            df: df.min(census.units.saturating_sub(1)).max(1) as f64,
+            df: whole(rows.0[1].powi(2) / squares)
+                .min(census.units as f64 - 1.0)
+                .max(1.0),
             comparisons: comparisons.min(census.units / 2),
+            // A pair has two rows.
+            unit_share: 2.0 * rows.typical(),
         }
     }
+
+    /// The design of a measure in which all rows of a level have the same `stake`.
+    pub fn by_level(
+        sample: &Sample,
+        clusters: Option<&Clusters>,
+        comparisons: impl Fn(&Census) -> usize,
+        stake: impl Fn(usize) -> f64 + Sync,
+        team: Team,
+    ) -> Result<Self> {
+        let census = Census::of(sample, clusters);
+        let levels = sample
+            .sizes
+            .iter()
+            .enumerate()
+            .map(|(level, &size)| Stakes::of(stake(level), size.into()));
+        let design = Self::new(&census, comparisons(&census), levels);
+        let Some(clusters) = clusters else {
+            return Ok(design);
+        };
+        let stakes = clusters.sum(team, |cluster| {
+            Stakes::of(
+                cluster.entries.iter().map(|&entry| stake(tag(entry))).sum(),
+                1.0,
+            )
+        })?;
+        Ok(design.clustered(stakes, 2.0))
+    }
+
+    /// The design of independent units with these stakes, such as findings.
+    pub fn of_units(units: usize, stakes: Stakes) -> Self {
+        Self {
+            df: f64::INFINITY,
+            comparisons: units,
+            unit_share: stakes.typical(),
+        }
+    }
+
+    /// Makes clusters the units. Their shares of the pairs add up to `total`.
+    #[must_use]
+    pub fn clustered(self, clusters: Stakes, total: f64) -> Self {
+        let typical = total * clusters.typical();
+        Self {
+            unit_share: (typical * self.unit_share).sqrt().max(typical / (total + 10.0 * typical)),
+            ..self.capped(clusters)
+        }
+    }
+
+    /// A few large units among many small ones estimate the variance as badly as if they were alone.
+    #[must_use]
+    pub fn capped(self, units: Stakes) -> Self {
+        Self {
+            df: self.df.min(whole(units.effective()) - 1.0).max(1.0),
+            ..self
+        }
+    }
+}
+
+/// Rounds down what is not a whole number but for rounding.
+fn whole(value: f64) -> f64 {
+    (value + 1e-9) as i64 as f64
 }

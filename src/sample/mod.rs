@@ -3,10 +3,12 @@
 mod arrange;
 mod clusters;
 mod design;
+mod ties;
 
 pub use self::arrange::{Arranged, Arranger, Input, Need, Origins};
 pub use self::clusters::{Cluster, Clusters};
-pub use self::design::{Census, Design};
+pub use self::design::{Census, Design, Stakes};
+pub use self::ties::{Scores, Ties, pairs_among};
 
 /// What stands at each position of a sample.
 #[derive(Clone, Copy)]
@@ -25,4 +27,6 @@ pub struct Sample<'a> {
     /// The rows at each level.
     pub sizes: &'a [u32],
     pub rows: usize,
+    /// As they were before any were broken.
+    pub ties: Ties,
 }

@@ -10,7 +10,7 @@ use crate::order::{Codes, Sorter};
 use crate::report::Report;
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::threads::{PARALLEL_ROWS, Team};
-use crate::sample::Design;
+use crate::sample::{Design, Stakes};
 
 /// Floats count exactly up to here.
 pub const MAX_FINDINGS: u64 = 1 << 53;
@@ -83,7 +83,8 @@ impl FindingStudy<'_> {
             both: both as f64,
         };
         let (estimate, clusters) = (pooled.kappa(), &*scratch.clusters);
-        let (jackknife, df) = if self.cluster.is_some() {
+        let independent = Design::of_units(findings as usize, Stakes::of(1.0, findings as f64));
+        let (jackknife, design) = if self.cluster.is_some() {
             let (deviations, by_unit) = (
                 pooled.delete(clusters, &mut scratch.deviations)?,
                 &mut sink.by_unit,
@@ -97,17 +98,23 @@ impl FindingStudy<'_> {
                     .iter()
                     .map(|part| part.reports() / pooled.reports()),
             )?;
-            (deviations.jackknife, (clusters.len().max(2) - 1) as f64)
+            let stakes = clusters
+                .iter()
+                .map(|part| Stakes::of(part.single + part.both, 1.0));
+            (
+                deviations.jackknife,
+                Design {
+                    comparisons: clusters.len(),
+                    ..independent.clustered(stakes.sum(), 1.0)
+                },
+            )
         } else {
             (
                 pooled.independent(findings as usize, self.resampling.resamples > 0),
-                f64::INFINITY,
+                independent,
             )
         };
-        let design = Design {
-            df,
-            comparisons: jackknife.units,
-        };
+
         let summary = Summary::new(estimate, &jackknife, &design, findings as usize);
         sink.part.write(
             dataset,

@@ -217,7 +217,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         let summary = Summary::new(
             fit.estimate,
             &jackknife,
-            &measure.design(sample, clusters),
+            &measure.design(sample, clusters, team)?,
             sample.rows,
         );
         sink.part

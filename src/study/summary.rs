@@ -31,6 +31,7 @@ report! {
         acceleration: f64 as "_acceleration",
         units: i64 as "_units",
         comparisons: i64 as "_comparisons",
+        unit_share: f64 as "_unit_share",
     }
 }
 
@@ -53,6 +54,7 @@ impl Summary {
             acceleration: if_defined(jackknife.acceleration),
             units: jackknife.units as i64,
             comparisons: design.comparisons as i64,
+            unit_share: design.unit_share,
         }
     }
 }

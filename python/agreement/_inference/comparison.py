@@ -9,15 +9,15 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from agreement import _stored
-from agreement._inference.difference import Difference, difference
+from agreement._inference.difference import Difference, as_term, difference
 from agreement._inference.evidence import Evidence, HypothesisTest, Status
 from agreement._inference.multiple import adjusted, hotelling, symmetric
 from agreement._report import Entry, results_table
-from agreement._result import Testable
+from agreement._result import Result
 from agreement._types import Adjust, Array, Values
 from agreement._values import plain, same, unwrapped
 
-R_co = TypeVar("R_co", bound=Testable, covariant=True)
+R_co = TypeVar("R_co", bound=Result, covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Comparison(Generic[R_co]):
     @cached_property
     def overall(self) -> HypothesisTest:
         """Hotelling's F test, on the pseudovalues, that all indicators do equally well."""
-        return hotelling(self._all_pairs, len(self.results), self._stacked.df[..., 0])
+        return hotelling(self._stacked, self._all_pairs)
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values that are strict JSON, with None for what is not finite."""
@@ -114,7 +114,7 @@ class Comparison(Generic[R_co]):
 
     @cached_property
     def _stacked(self) -> Evidence:
-        return Evidence.stacked([result._evidence() for result in self.results.values()])
+        return Evidence.stacked([as_term(result) for result in self.results.values()])
 
     @cached_property
     def _all_pairs(self) -> Difference:
@@ -138,8 +138,8 @@ class Comparison(Generic[R_co]):
             first.bootstrap_distribution,
         )
         return _paired(
-            first._evidence(),
-            second._evidence(),
+            as_term(first),
+            as_term(second),
             self._contrasts["se"][..., pair],
             n_clusters=first.n_clusters,
             cluster_labels=first.cluster_labels,
@@ -154,7 +154,7 @@ class Comparison(Generic[R_co]):
 class Differences(Mapping[tuple[Any, Any], Difference]):
     """Lists each pair once, and makes it, in either order, when it is asked for."""
 
-    def __init__(self, comparison: Comparison[Testable]) -> None:
+    def __init__(self, comparison: Comparison[Result]) -> None:
         self._comparison, self._names = comparison, comparison.results.keys()
 
     def __getitem__(self, pair: tuple[Hashable, Hashable]) -> Difference:

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from agreement._inference.evidence import Evidence, Scale
-from agreement._result import Testable, finished
+from agreement._inference.guarded import GuardedDifference
+from agreement._result import Result, finished
 from agreement._types import MethodName, Values
 from agreement._values import plain, unwrapped
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Difference(Testable):
-    """One estimate less another: a `Result` with a `test`.
+class Difference(Result):
+    """One estimate less another: a `Result`.
 
-    Its interval and test centre on `jackknife_estimate`. Its methods are ``"t-adjusted"``, on its
-    own `df`, and for paired data Smith's ``"t"``, on one less than the units.
+    Its methods are ``"guarded"``, ``"t-adjusted"``, and for paired data Smith's ``"t"``. The last
+    two centre on `jackknife_estimate`.
 
     Attributes
     ----------
@@ -33,11 +34,13 @@ class Difference(Testable):
     """
 
     adjusted_pvalue: Values = None
+    _guard: Values = field(default=None, repr=False)
     _span: float = field(repr=False)
     _is_paired: bool = field(repr=False)
 
     _measure = _name = "difference"
     _reported = ("adjusted_pvalue",)
+    _guarded = GuardedDifference()
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `Result.to_dict` does, and the default test."""
@@ -47,7 +50,13 @@ class Difference(Testable):
         return Scale(-self._span, self._span, 0)
 
     def _methods(self) -> tuple[MethodName, ...]:
-        return ("t-adjusted", "t") if self._is_paired else ("t-adjusted",)
+        classic: tuple[MethodName, ...] = (
+            ("t-adjusted", "t") if self._is_paired else ("t-adjusted",)
+        )
+        return classic if self._guard is None else ("guarded", *classic)
+
+    def _evidence(self, **own: Values) -> Evidence:
+        return super()._evidence(guard=self._guard)
 
     def _resampled_methods(self) -> tuple[MethodName, ...]:
         return super()._resampled_methods() if self._is_paired else ()
@@ -59,6 +68,9 @@ def difference(first: Evidence, second: Evidence, **fields: Values) -> Differenc
         "estimate": first.estimate - second.estimate,
         "jackknife_estimate": first.jackknife_estimate - second.jackknife_estimate,
         "_comparisons": np.minimum(first.comparisons, second.comparisons),
+        "_guard": None
+        if first.guard is None or second.guard is None
+        else first.guard + second.guard,
         "_span": first.scale.width,
     }
     return finished(Difference, {name: unwrapped(value) for name, value in fields.items()})
@@ -69,3 +81,9 @@ def welch_df(first: Evidence, second: Evidence) -> Values:
     one, other = first.se**2, second.se**2
     welch = np.divide((one + other) ** 2, one**2 / first.df + other**2 / second.df)
     return np.where(one + other > 0, welch, np.minimum(first.df, second.df))
+
+
+def as_term(result: Result) -> Evidence:
+    """Return a result's evidence, with its part in the `guard` of a difference."""
+    guard = None if result._unit_share is None else result._unseen_variance()
+    return result._evidence()._replace(guard=guard)

@@ -17,7 +17,7 @@ class Status(enum.IntEnum):
     OK
         Estimate and standard error are as usual.
     DEGENERATE
-        The standard error is 0, so a conservative rule gives the interval and the p-value.
+        The standard error is 0, which every interval and test allows for.
     NO_SE
         Deleting some unit leaves the measure undefined: there is an estimate, and `se` is NaN.
     UNDEFINED
@@ -52,12 +52,12 @@ class Interval(NamedTuple):
 class HypothesisTest(NamedTuple):
     """A test's statistic, degrees of freedom and p-value: floats, or arrays for a batch.
 
-    The statistic is NaN where the conservative rule gives the p-value.
+    The statistic is NaN where a binomial method or the conservative rule gives the p-value.
     An F test has a pair of `df`.
 
     Examples
     --------
-    >>> test = ag.pk(range(20), [0] * 10 + [1] * 10).test()
+    >>> test = ag.pk(range(20), [0] * 10 + [1] * 10).test(method="logit")
     >>> test.pvalue
     0.001953125
     """
@@ -95,6 +95,10 @@ class Scale(NamedTuple):
         """Return the values that two proportions stand for."""
         return self.from_unit(low, high)
 
+    def slope(self, share: Values) -> Values:
+        """Return how fast the value grows with the proportion that it stands for."""
+        return self.width
+
 
 class KappaScale(Scale):
     """Kappa is no proportion, but a function of one: the findings that both raters reported."""
@@ -107,9 +111,17 @@ class KappaScale(Scale):
         """Return the kappas of two proportions."""
         return 2 * low / (1 + low), 2 * high / (1 + high)
 
+    def slope(self, share: Values) -> Values:
+        """Return how fast kappa grows with the proportion."""
+        return 2 / (1 + share) ** 2
+
 
 class Evidence(NamedTuple):
-    """A result's figures, whatever its measure. Only independent findings have `successes`."""
+    """A result's figures, whatever its measure. One that does not apply to it is None.
+
+    `unit_share` is a typical unit's share of the pairs or findings, and `tie_share` that of the
+    pairs which tie in the indicator. `guard` is the variance that unseen units add to a difference.
+    """
 
     scale: Scale
     estimate: Values
@@ -122,7 +134,11 @@ class Evidence(NamedTuple):
     comparisons: Values
     acceleration: Values
     resamples: Array | None
+    unit_share: Values = None
+    tie_share: Values = 0.0
+    permutation_variance: Values = None
     successes: Values = None
+    guard: Values = None
 
     @property
     def share(self) -> Values:
@@ -133,7 +149,12 @@ class Evidence(NamedTuple):
     def stacked(parts: Sequence["Evidence"]) -> "Evidence":
         """Lay several results side by side along a new last axis, without their resamples."""
         columns = list(zip(*(part._replace(resamples=None) for part in parts), strict=True))[1:]
-        stacks: list[Values] = [None if own[0] is None else np.stack(own, -1) for own in columns]
+        stacks: list[Values] = [
+            None
+            if any(value is None for value in own)
+            else np.stack(np.broadcast_arrays(*own, parts[0].n)[:-1], -1)
+            for own in columns
+        ]
         return Evidence(parts[0].scale, *stacks)
 
     def at(self, places: Array) -> "Evidence":

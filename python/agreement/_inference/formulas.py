@@ -19,7 +19,7 @@ def t_quantile(df: Values, tail: float) -> Values:
     from scipy.special import stdtrit
 
     if not np.ndim(df):
-        return abs(stdtrit(df, tail))
+        return abs(float(stdtrit(df, tail)))
     codes, distinct = factorize(np.fmax(df, 1))
     return abs(stdtrit(distinct, tail)).take(codes)
 
@@ -44,11 +44,36 @@ def sided(greater: Values, less: Values, alternative: Alternative) -> Values:
 
 def agresti_coull(successes: Values, trials: Values, tail: float) -> Limits:
     """Return the Agresti-Coull interval of a proportion."""
-    z = t_quantile(np.inf, tail)
+    return _agresti_coull(successes, trials, t_quantile(np.inf, tail))
+
+
+def _agresti_coull(successes: Values, trials: Values, z: Values) -> Limits:
     adjusted = trials + z * z
     centre = (successes + z * z / 2) / adjusted
     margin = z * np.sqrt(centre * (1 - centre) / adjusted)
     return np.maximum(centre - margin, 0), np.minimum(centre + margin, 1)
+
+
+def agresti_coull_pvalues(successes: Values, trials: Values, null: float) -> Limits:
+    """Return the one-sided p-values, by bisection for the `z` whose interval reaches `null`."""
+    from scipy.special import ndtr
+
+    z = np.zeros(np.shape(trials))
+    for step in 32 * 0.5 ** np.arange(50):
+        low, high = _agresti_coull(successes, trials, z + step)
+        z = z + step * ((null < low) | (high < null))
+    z = np.copysign(z, successes - null * trials)
+    return ndtr(-z), ndtr(z)
+
+
+def binomial_tails(successes: Values, trials: Values, null: float) -> Limits:
+    """Return the chances of so many successes or more, and of so many or fewer."""
+    from scipy.special import betainc
+
+    def at_least(wins: Values, chance: float) -> Values:
+        return np.where(wins > 0, betainc(np.fmax(wins, 1), trials - wins + 1.0, chance), 1)
+
+    return at_least(successes, null), at_least(trials - successes, 1 - null)
 
 
 def clopper_pearson(successes: Values, trials: Values, tail: float) -> Limits:

@@ -2,25 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from agreement._errors import InputError
 from agreement._inference import formulas
 from agreement._inference.evidence import Evidence, HypothesisTest, Status
-from agreement._types import Alternative, Limits, MethodName, Values
+from agreement._types import Alternative, Limits, TestName, Values
 
 
-class Method:
-    """An interval with the probability `tail` beyond each end, and its test."""
+class Method(Protocol):
+    """An interval with the probability `tail` beyond each end, and the test that inverts it."""
 
     def interval(self, found: Evidence, tail: float) -> Limits:
         """Return the limits."""
-        raise NotImplementedError
 
     def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
         """Test a null value."""
-        raise NotImplementedError
 
 
 def _own_df(found: Evidence) -> Values:
@@ -36,7 +35,7 @@ def _infinite_df(found: Evidence) -> Values:
 
 
 @dataclass
-class _StudentT(Method):
+class _StudentT:
     df: Callable[[Evidence], Values]
 
     def interval(self, found: Evidence, tail: float) -> Limits:
@@ -50,7 +49,7 @@ class _StudentT(Method):
 
 
 @dataclass
-class _Logit(Method):
+class _Logit:
     """Fisher's z is the same, after rescaling to [0, 1]."""
 
     df: Callable[[Evidence], Values]
@@ -70,17 +69,23 @@ class _Logit(Method):
 
 
 @dataclass
-class _Binomial(Method):
+class _Binomial:
     limits: Callable[[Values, Values, float], Limits]
+    pvalues: Callable[[Values, Values, float], Limits]
 
     def interval(self, found: Evidence, tail: float) -> Limits:
         low, high = found.scale.from_share(*self.limits(found.successes, found.n, tail))
         # This also passes on the NaN of a dataset without findings.
         return np.minimum(low, found.estimate), np.maximum(high, found.estimate)
 
+    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
+        sides = self.pvalues(found.successes, found.n, found.scale.to_share(null))
+        pvalue = formulas.sided(*sides, alternative) + 0 * found.estimate
+        return HypothesisTest(pvalue * np.nan, found.df, pvalue)
+
 
 @dataclass
-class _Bootstrap(Method):
+class _Bootstrap:
     corrected: bool
 
     def interval(self, found: Evidence, tail: float) -> Limits:
@@ -97,9 +102,29 @@ class _Bootstrap(Method):
         is_empty = (found.status == Status.NO_SE) & (low == high)
         return np.where(is_empty, np.nan, low), np.where(is_empty, np.nan, high)
 
+    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
+        raise InputError("method is a bootstrap's, which has no test; pass another")
+
+
+class _Independence:
+    """The normal approximation to all permutations of the indicator."""
+
+    def interval(self, found: Evidence, tail: float) -> Limits:
+        raise InputError("method is 'independence', which is a test only; pass another")
+
+    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
+        if found.permutation_variance is None or null != found.scale.chance:
+            raise InputError(
+                "method is 'independence', which needs independent rows without strata or weights, "
+                "ties='half' and the default null; leave method out"
+            )
+        # A constant indicator is at chance exactly, in every permutation.
+        spread = np.sqrt(np.maximum(found.permutation_variance, 1e-300))
+        return formulas.t_test((found.estimate - null) / spread, _infinite_df(found), alternative)
+
 
 @dataclass
-class _Conservative(Method):
+class _Conservative:
     """A method that gives way, at se = 0, to Clopper and Pearson's interval for all successes.
 
     Where only one of two groups is degenerate, the other's spread still counts.
@@ -138,14 +163,16 @@ class _Conservative(Method):
         return (found.status == Status.DEGENERATE) | (at_a_bound & (found.status == Status.OK))
 
 
-METHODS: dict[MethodName, Method] = {
+# Each kind of result has its own "guarded".
+METHODS: dict[TestName, Method] = {
+    "independence": _Independence(),
     "logit": _Conservative(_Logit(_own_df)),
     "fisher-z": _Conservative(_Logit(_own_df)),
     "fisher-z-normal": _Conservative(_Logit(_infinite_df)),
     "t": _Conservative(_StudentT(_units_df)),
     "t-adjusted": _Conservative(_StudentT(_own_df)),
-    "agresti-coull": _Binomial(formulas.agresti_coull),
-    "clopper-pearson": _Binomial(formulas.clopper_pearson),
+    "agresti-coull": _Binomial(formulas.agresti_coull, formulas.agresti_coull_pvalues),
+    "clopper-pearson": _Binomial(formulas.clopper_pearson, formulas.binomial_tails),
     "percentile": _Conservative(_Bootstrap(corrected=False)),
     "bca": _Conservative(_Bootstrap(corrected=True)),
 }

@@ -3,8 +3,8 @@
 import numpy as np
 
 from agreement._inference.difference import Difference
-from agreement._inference.evidence import HypothesisTest
-from agreement._types import Adjust, Array, Values
+from agreement._inference.evidence import Evidence, HypothesisTest
+from agreement._types import Adjust, Array
 from agreement._values import unwrapped
 
 # An eigenvalue this far below the largest is rounding noise.
@@ -22,17 +22,22 @@ def adjusted(pvalues: Array, method: Adjust) -> Array:
     return family.clip(max=1)
 
 
-def hotelling(pairs: Difference, count: int, df: Values) -> HypothesisTest:
-    """Test that all results are equal, given their differences along the last axis."""
+def hotelling(results: Evidence, pairs: Difference) -> HypothesisTest:
+    """Test that all results are equal, given them and their differences along the last axis."""
     from scipy.special import fdtrc
 
+    count, df = results.df.shape[-1], results.df.min(axis=-1)
     if count < 2:
         return HypothesisTest(nothing := unwrapped(df * np.nan), (nothing, nothing), nothing)
     # The contrasts are the first result less each other one. Their covariance comes from the
     # differences' own variances, which are exactly 0 between indicators that rank alike.
-    variances = symmetric(np.zeros((*np.shape(df), count)), pairs.se**2)
+    found = pairs._evidence()
+    guard, centres = (
+        (0, found.jackknife_estimate) if found.guard is None else (found.guard, found.estimate)
+    )
+    variances = symmetric(np.zeros(results.df.shape), found.se**2 + guard)
     covariance = (variances[..., 1:, :1] + variances[..., :1, 1:] - variances[..., 1:, 1:]) / 2
-    contrasts = pairs.jackknife_estimate[..., : count - 1]
+    contrasts = centres[..., : count - 1]
     is_testable = np.isfinite(covariance).all(axis=(-1, -2)) & (df >= count - 1)
 
     with np.errstate(all="ignore"):

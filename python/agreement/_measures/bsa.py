@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 from agreement._inference.evidence import Scale
 from agreement._measures.ordinal import OrdinalResult, on_columns, on_tables
-from agreement._types import Data, Direction, MethodName, NanPolicy, Seed, TableAxis, Ties
+from agreement._types import Data, Direction, NanPolicy, Seed, TableAxis, Ties
 
 _SCALES = {"half": Scale(-1, 1, 0), "strict": Scale(-1, 1, None)}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BSAResult(OrdinalResult):
-    """Broad sense agreement: a `Result` with a `test`.
+    """Broad sense agreement: a `Result`.
 
-    Its methods are ``"fisher-z"``, ``"fisher-z-normal"``, which is Wei's, and ``"t"``.
+    Its methods are ``"guarded"``, ``"fisher-z"``, Wei's ``"fisher-z-normal"``, and ``"t"``.
 
     Attributes
     ----------
@@ -25,7 +25,7 @@ class BSAResult(OrdinalResult):
     Examples
     --------
     >>> print(ag.bsa([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2]))
-    BSA = 0.750 (95% CI -0.854 to 0.997, fisher-z), se 0.228, n = 6
+    BSA = 0.750 (95% CI -0.668 to 0.989, guarded), se 0.228, n = 6
     """
 
     ties: Ties = "half"
@@ -33,12 +33,11 @@ class BSAResult(OrdinalResult):
     _measure = "bsa"
     _name = "BSA"
     _reported = (*OrdinalResult._reported, "ties")
+    _classic_methods = ("fisher-z", "fisher-z-normal", "t")
+    _lacks_a_null = "with ties='strict' no association is not 0; pass null=, or use ties='half'"
 
     def _scale(self) -> Scale:
         return _SCALES[self.ties]
-
-    def _methods(self) -> tuple[MethodName, ...]:
-        return "fisher-z", "fisher-z-normal", "t"
 
 
 def bsa(

@@ -6,7 +6,7 @@ import numpy as np
 
 from agreement._core import broadcast_shape, choice
 from agreement._errors import InputError
-from agreement._inference.difference import Difference, difference, welch_df
+from agreement._inference.difference import Difference, as_term, difference, welch_df
 from agreement._inference.evidence import Status
 from agreement._measures.bsa import BSAResult
 from agreement._measures.kappa import KappaResult
@@ -35,11 +35,11 @@ def compare_independent(
     --------
     >>> before, after = ag.free_response_kappa(20, 25, 40), ag.free_response_kappa(8, 6, 60)
     >>> print(ag.compare_independent(after, before))
-    difference = 0.256 (95% CI 0.143 to 0.368, t-adjusted), se 0.057, n = 159
+    difference = 0.256 (95% CI 0.142 to 0.369, guarded), se 0.057, n = 159
     """
     choice(method, "method", ("welch", "pooled", "normal"))
     _check_comparable(first, second, method)
-    one, other = first._evidence(), second._evidence()
+    one, other = as_term(first), as_term(second)
     variance, units = one.se**2 + other.se**2, one.units + other.units
     status = np.maximum(one.status, other.status)
     with np.errstate(all="ignore"):

@@ -9,10 +9,12 @@ import numpy as np
 from agreement import _core
 from agreement._errors import InputError
 from agreement._inference.evidence import Evidence, KappaScale, Scale
+from agreement._inference.guarded import GuardedFindings
+from agreement._inference.methods import Method
 from agreement._input import Column, counts, read, roles
 from agreement._measures import gaps
 from agreement._result import Result, finished
-from agreement._types import Arguments, Array, Data, MethodName, Seed, Values
+from agreement._types import Arguments, Array, Data, MethodName, Seed, TestName, Values
 from agreement._values import unwrapped
 
 _SCALE = KappaScale(0, 1, None)
@@ -23,7 +25,7 @@ class KappaResult(Result):
     """Free-response kappa: a `Result`.
 
     For independent findings its methods are ``"agresti-coull"``, ``"logit"`` and
-    ``"clopper-pearson"``. With clusters they are ``"logit"`` and ``"t"``.
+    ``"clopper-pearson"``. With clusters they are ``"guarded"``, ``"logit"`` and ``"t"``.
 
     Attributes
     ----------
@@ -47,6 +49,8 @@ class KappaResult(Result):
 
     _measure = _name = "kappa"
     _reported = ("only_first", "only_second", "both", "cluster_kappas", "cluster_weights")
+    _guarded = GuardedFindings()
+    _lacks_a_null = "kappa has no value under chance; pass null="
 
     @cached_property
     def cluster_kappas(self) -> Array | None:
@@ -82,23 +86,25 @@ class KappaResult(Result):
     def _scale(self) -> Scale:
         return _SCALE
 
-    def _evidence(self) -> Evidence:
-        return super()._evidence()._replace(successes=self.both)
+    def _evidence(self, **own: Values) -> Evidence:
+        return super()._evidence(successes=self.both)
+
+    def _unseen_variance(self) -> Values:
+        share = _SCALE.to_share(self.estimate)
+        return (3 * self._unit_share * _SCALE.slope(share) * (share - 0.5)) ** 2
 
     def _methods(self) -> tuple[MethodName, ...]:
-        return (
-            ("agresti-coull", "logit", "clopper-pearson")
-            if self.n_clusters is None
-            else ("logit", "t")
-        )
+        if self.n_clusters is None:
+            return "agresti-coull", "logit", "clopper-pearson"
+        return ("logit", "t") if self._unit_share is None else ("guarded", "logit", "t")
 
-    def _chosen(self, method: MethodName | None, allowed: tuple[MethodName, ...]) -> MethodName:
-        if self.n_clusters is not None and str(method) in ("agresti-coull", "clopper-pearson"):
+    def _method(self, name: TestName | None, others: tuple[TestName, ...]) -> Method:
+        if self.n_clusters is not None and str(name) in ("agresti-coull", "clopper-pearson"):
             raise InputError(
-                f"method is {method!r}, which would be too narrow for clustered findings; "
-                "pass 'logit' or 't'"
+                f"method is {name!r}, which would be too narrow for clustered findings; "
+                "leave it out, or pass 'logit' or 't'"
             )
-        return super()._chosen(method, allowed)
+        return super()._method(name, others)
 
 
 def free_response_kappa(

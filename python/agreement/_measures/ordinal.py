@@ -9,30 +9,54 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import shown
+from agreement._inference.evidence import Evidence
+from agreement._inference.guarded import GuardedPairs
 from agreement._input import Column, arrays, counts, read, roles
 from agreement._measures import gaps
-from agreement._result import Testable, finished
-from agreement._types import Arguments, Array, Direction, TableAxis, Values
+from agreement._result import Result, finished
+from agreement._types import Arguments, Array, Direction, MethodName, TableAxis, Values
 
 R = TypeVar("R", bound="OrdinalResult")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class OrdinalResult(Testable):
+class OrdinalResult(Result):
     """What P_K and broad sense agreement have in common."""
 
     n_levels: Values
     direction: Direction = "increasing"
+    _tie_share: Values = field(default=None, repr=False)
+    _permutation_variance: Values = field(default=None, repr=False)
     _has_pseudovalues: bool = field(default=False, repr=False)
 
     _reported: ClassVar[tuple[str, ...]] = ("n_levels", "direction", "pseudovalues")
     # The fields that assume independent rows, and are None without them.
-    _of_plain_rows: ClassVar[tuple[str, ...]] = ()
+    _of_plain_rows: ClassVar[tuple[str, ...]] = ("_permutation_variance",)
+    _classic_methods: ClassVar[tuple[MethodName, ...]]
+    _guarded = GuardedPairs()
+    _tests = ("independence",)
 
     @cached_property
     def pseudovalues(self) -> Array | None:
         """Each unit's, along the last axis. None unless asked for."""
         return self._along_units("pseudovalues") if self._has_pseudovalues else None
+
+    def _methods(self) -> tuple[MethodName, ...]:
+        return (
+            self._classic_methods
+            if self._unit_share is None
+            else ("guarded", *self._classic_methods)
+        )
+
+    def _evidence(self, **own: Values) -> Evidence:
+        return super()._evidence(
+            tie_share=self._tie_share, permutation_variance=self._permutation_variance
+        )
+
+    def _unseen_variance(self) -> Values:
+        scale = self._scale()
+        beyond_chance = scale.to_unit(self.estimate) - 0.5
+        return (scale.width * self._unit_share) ** 2 * (beyond_chance**2 + self._tie_share**2 / 8)
 
 
 def on_columns(

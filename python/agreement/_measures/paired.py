@@ -97,13 +97,13 @@ def compare_paired(
     P_K on 200 rows
     <BLANKLINE>
     Indicator         P_K     se          95% CI        p  p (Holm)
-    new             0.860  0.019  0.819 to 0.893  < 0.001   < 0.001
-    old             0.739  0.027  0.683 to 0.789  < 0.001   < 0.001
+    new             0.860  0.019  0.817 to 0.893  < 0.001   < 0.001
+    old             0.739  0.027  0.682 to 0.789  < 0.001   < 0.001
     <BLANKLINE>
     Pair       Difference     se          95% CI        p  p (Holm)
-    new - old       0.121  0.032  0.057 to 0.184  < 0.001   < 0.001
+    new - old       0.121  0.032  0.056 to 0.185  < 0.001   < 0.001
     <BLANKLINE>
-    All equal: F(1, 193) = 13.91, p < 0.001
+    All equal: F(1, 193) = 13.66, p < 0.001
     """
     arguments = dict(locals())
     kind = _KINDS[_core.choice(measure, "measure", list(_KINDS))]

@@ -7,7 +7,7 @@ import numpy as np
 
 from agreement._inference.evidence import Scale
 from agreement._measures.ordinal import OrdinalResult, on_columns, on_tables
-from agreement._types import Data, Direction, MethodName, NanPolicy, Seed, TableAxis, Values
+from agreement._types import Data, Direction, NanPolicy, Seed, TableAxis, Values
 from agreement._values import plain, unwrapped
 
 _SCALE = Scale(0, 1, 0.5)
@@ -71,9 +71,9 @@ class Pairs:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PKResult(OrdinalResult):
-    """Prediction probability: a `Result` with a `test`.
+    """Prediction probability: a `Result`.
 
-    Its methods are ``"logit"`` and ``"t"``, which is Smith's.
+    Its methods are ``"guarded"``, ``"logit"`` and ``"t"``, which is Smith's.
 
     Attributes
     ----------
@@ -106,7 +106,8 @@ class PKResult(OrdinalResult):
     _measure = "pk"
     _name = "P_K"
     _reported = (*OrdinalResult._reported, "kim_d", "se1", "se0")
-    _of_plain_rows = ("se1", "se0")
+    _of_plain_rows = (*OrdinalResult._of_plain_rows, "se1", "se0")
+    _classic_methods = ("logit", "t")
 
     @property
     def kim_d(self) -> Values:
@@ -125,9 +126,6 @@ class PKResult(OrdinalResult):
 
     def _scale(self) -> Scale:
         return _SCALE
-
-    def _methods(self) -> tuple[MethodName, ...]:
-        return "logit", "t"
 
 
 def pk(
@@ -233,6 +231,6 @@ def pk_table(
     Examples
     --------
     >>> print(ag.pk_table([[25, 25, 12], [0, 4, 9]], outcome="rows"))
-    P_K = 0.811 (95% CI 0.680 to 0.897, logit), se 0.051, n = 75
+    P_K = 0.811 (95% CI 0.666 to 0.897, guarded), se 0.051, n = 75
     """
     return on_tables(PKResult, locals())

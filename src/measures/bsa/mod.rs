@@ -17,9 +17,9 @@ use crate::inference::{Jackknife, Line, ROUNDING, Shares, Statistic};
 use crate::order::tag;
 use crate::report::report;
 use crate::runtime::memory::{cleared, refill, resized};
-use crate::runtime::simd::{Stored, vectorized};
+use crate::runtime::simd::{Stored, added, vectorized};
 use crate::runtime::threads::{BLOCK, Team};
-use crate::sample::{Census, Clusters, Design, Sample};
+use crate::sample::{Census, Clusters, Design, Sample, Scores};
 
 #[derive(Default)]
 pub struct Bsa {
@@ -96,7 +96,11 @@ fn fixed_of(value: f64) -> i128 {
 }
 
 report! {
-    BsaReport { n_levels: i64 }
+    BsaReport {
+        n_levels: i64,
+        tie_share: f64 as "_tie_share",
+        permutation_variance: f64 as "_permutation_variance",
+    }
 }
 
 impl Bsa {
@@ -189,6 +193,10 @@ impl Measure for Bsa {
             ),
             report: BsaReport {
                 n_levels: levels as i64,
+                tie_share: sample.ties.share(sample.rows),
+                permutation_variance: sample
+                    .ties
+                    .permutation_variance(sample.rows, &scores(sample)),
             },
         })
     }
@@ -207,16 +215,36 @@ impl Measure for Bsa {
         self.clusters.delete(sample, clusters, deviations, team)
     }
 
-    fn design(&self, sample: &Sample, clusters: Option<&Clusters>) -> Design {
-        let census = Census::of(sample, clusters);
-        let comparisons = census
-            .holders
-            .iter()
-            .min()
-            .map_or(0, |&holders| holders as usize);
-        Design::new(sample, &census, comparisons, |level| {
-            distances(level, sample.sizes.len()) / f64::from(sample.sizes[level])
-        })
+    fn design(&self, sample: &Sample, clusters: Option<&Clusters>, team: Team) -> Result<Design> {
+        let stake = |level| distances(level, sample.sizes.len()) / f64::from(sample.sizes[level]);
+        Design::by_level(sample, clusters, comparisons, stake, team)
+    }
+}
+
+/// The units of the level that has the fewest.
+fn comparisons(census: &Census) -> usize {
+    census
+        .holders
+        .iter()
+        .min()
+        .map_or(0, |&holders| holders as usize)
+}
+
+/// A pair scores the distance of its levels times their weights, over twice the perfect total.
+fn scores(sample: &Sample) -> Scores {
+    let levels = sample.sizes.len() as f64;
+    let [mut weights, mut first, mut second] = [0.0; 3];
+    for (level, &size) in sample.sizes.iter().enumerate() {
+        let (weight, offset) = (1.0 / f64::from(size), level as f64 - (levels - 1.0) / 2.0);
+        [weights, first, second] = added(
+            [weights, first, second],
+            [weight, weight * offset, weight * offset * offset],
+        );
+    }
+    let scale = (2.0 * perfect_total(sample.sizes.len())).powi(-2);
+    Scores {
+        pair_squares: 2.0 * (weights * second - first * first) * scale,
+        row_squares: levels * levels * second * scale,
     }
 }
 

@@ -22,7 +22,7 @@ use crate::report::report;
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::simd::vectorized;
 use crate::runtime::threads::Team;
-use crate::sample::{Census, Clusters, Design, Sample};
+use crate::sample::{Census, Clusters, Design, Sample, Scores, pairs_among};
 
 #[derive(Default)]
 pub struct Pk {
@@ -51,8 +51,6 @@ struct LastTies {
 struct Totals {
     /// `S`.
     shares: i64,
-    /// Pairs tied in the indicator, whatever their outcome.
-    same_indicator: i64,
     same_both: i64,
 }
 
@@ -103,11 +101,9 @@ impl<S: Simd, const DEEP: bool> Balance for Partners<'_, S, DEEP> {
 
     #[inline(always)]
     fn note_ties(&mut self, entries: &[u32], rows: impl Fn(usize) -> u32) {
-        let mut tied = 0;
         for (at, &entry) in entries.iter().enumerate() {
             let (is_new, last) = (entry & TIED == 0, &mut self.last_ties[tag(entry)]);
             self.groups += u32::from(is_new);
-            tied = select_unpredictable(is_new, 0, tied);
             let peers = select_unpredictable(last.group == self.groups, last.rows, 0);
             *last = LastTies {
                 group: self.groups,
@@ -115,14 +111,8 @@ impl<S: Simd, const DEEP: bool> Balance for Partners<'_, S, DEEP> {
             };
             let rows = i64::from(rows(at));
             self.totals.same_both += i64::from(peers) * rows + pairs_among(rows);
-            self.totals.same_indicator += tied * rows + pairs_among(rows);
-            tied += rows;
         }
     }
-}
-
-fn pairs_among(rows: i64) -> i64 {
-    rows * (rows - 1) / 2
 }
 
 /// `w` for a row at a level of `size` rows.
@@ -140,6 +130,8 @@ report! {
         tied_indicator: i64 as "_tied_indicator",
         tied_outcome: i64 as "_tied_outcome",
         tied_both: i64 as "_tied_both",
+        tie_share: f64 as "_tie_share",
+        permutation_variance: f64 as "_permutation_variance",
     }
 }
 
@@ -161,7 +153,6 @@ impl Pk {
         let totals = &mut self.tally.totals;
         for other in others {
             totals.shares += other.totals.shares;
-            totals.same_indicator += other.totals.same_indicator;
             totals.same_both += other.totals.same_both;
         }
         Ok(*totals)
@@ -210,7 +201,7 @@ impl Measure for Pk {
         } else {
             sums.about_centres
         };
-        let tied_indicator = totals.same_indicator - totals.same_both;
+        let tied_indicator = sample.ties.pairs - totals.same_both;
         let untied = comparable / 2 - tied_indicator;
         let concordant = i64::midpoint(untied, totals.shares / 2);
         Ok(Fit {
@@ -225,6 +216,10 @@ impl Measure for Pk {
                 tied_indicator,
                 tied_outcome: pairs_among(sample.rows as i64) - comparable / 2 - totals.same_both,
                 tied_both: totals.same_both,
+                tie_share: sample.ties.share(sample.rows),
+                permutation_variance: sample
+                    .ties
+                    .permutation_variance(sample.rows, &scores(sample, comparable)),
             },
         })
     }
@@ -244,13 +239,33 @@ impl Measure for Pk {
             .delete(sample, &self.shares.of_position, clusters, deviations, team)
     }
 
-    fn design(&self, sample: &Sample, clusters: Option<&Clusters>) -> Design {
-        let census = Census::of(sample, clusters);
-        // The units with a row outside the most frequent level; the fewest, if levels tie for that.
-        let commonest = sample.sizes.iter().zip(census.confined).max();
-        let comparisons = census.units - commonest.map_or(0, |(_, &confined)| confined as usize);
-        Design::new(sample, &census, comparisons, |level| {
-            partners(sample, sample.sizes[level]) as f64
-        })
+    fn design(&self, sample: &Sample, clusters: Option<&Clusters>, team: Team) -> Result<Design> {
+        let stake = |level| partners(sample, sample.sizes[level]) as f64;
+        Design::by_level(
+            sample,
+            clusters,
+            |census| comparisons(sample, census),
+            stake,
+            team,
+        )
+    }
+}
+
+/// The units with a row outside the most frequent level; the fewest, if levels tie for that.
+fn comparisons(sample: &Sample, census: &Census) -> usize {
+    let commonest = sample.sizes.iter().zip(census.confined).max();
+    census.units - commonest.map_or(0, |(_, &confined)| confined as usize)
+}
+
+/// A pair scores the sign of its outcomes, over `2W`.
+fn scores(sample: &Sample, comparable: i64) -> Scores {
+    let (mut below, mut squares, scale) = (0, 0.0, 0.5 / comparable as f64);
+    for &size in sample.sizes {
+        squares += f64::from(size) * ((2 * below - partners(sample, size)) as f64).powi(2);
+        below += i64::from(size);
+    }
+    Scores {
+        pair_squares: scale / 2.0,
+        row_squares: squares * scale * scale,
     }
 }

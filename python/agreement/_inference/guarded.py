@@ -1,0 +1,120 @@
+"""The default interval, which allows for a unit that the sample may have missed.
+
+The formulas keep to arithmetic, which is ten times quicker on floats than NumPy's functions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agreement._inference import formulas
+from agreement._inference.evidence import Evidence, HypothesisTest, Scale
+from agreement._types import Alternative, Limits, Values
+from agreement._values import in_pieces, larger, smaller
+
+# Keeps a proportion of 0, and a variance of 0, out of denominators.
+_TINY = 1e-100
+
+
+class _Side(NamedTuple):
+    """The proportion that one limit starts from, and its variance."""
+
+    centre: Values
+    variance: Values
+
+    def lower_limit(self, t: Values) -> Values:
+        """Return Wilson's lower limit, in a form in which nothing cancels."""
+        spread = larger(self.centre * (1 - self.centre), _TINY)
+        half = t * t * self.variance / (2 * spread)
+        return self.centre**2 / (self.centre + half + (half * (half + 2 * spread)) ** 0.5 + _TINY)
+
+    def excess(self, null: float) -> Values:
+        """Return the `t` at which the lower limit is `null`, or 0 if none is that high."""
+        spread = self.centre * (1 - self.centre)
+        score = (self.centre - null) * np.sqrt(np.divide(spread, self.variance * null * (1 - null)))
+        return np.where(self.centre > null, score, 0 * self.variance)
+
+
+class _Guarded:
+    """Wilson's limits for a proportion that half an unseen unit has pulled back."""
+
+    def interval(self, found: Evidence, tail: float) -> Limits:
+        def limits(t: Values, estimate: Values, *others: Values) -> Limits:
+            lower, upper, best = self._sides(found.scale, estimate, *others)
+            most = best.lower_limit(t)
+            low, rest = smaller(lower.lower_limit(t), most), smaller(upper.lower_limit(t), most)
+            low, high = found.scale.from_share(low, 1 - rest)
+            return smaller(low, estimate), larger(high, estimate)
+
+        return in_pieces(limits, formulas.t_quantile(found.df, tail), *self._figures(found))
+
+    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
+        lower, upper, best = self._sides(found.scale, *self._figures(found))
+        null = found.scale.to_share(null)
+        above = np.minimum(lower.excess(null), best.excess(null))
+        below = np.minimum(upper.excess(1 - null), best.excess(1 - null))
+        return formulas.t_test(above - below, found.df, alternative)
+
+    @staticmethod
+    def _figures(found: Evidence) -> tuple[Values, ...]:
+        return found.estimate, found.jackknife_estimate, found.se, found.unit_share, found.tie_share
+
+    def _sides(
+        self, scale: Scale, estimate: Values, debiased: Values, se: Values, *design: Values
+    ) -> tuple[_Side, _Side, _Side]:
+        """Return the lower side, its mirror image, and that of a perfect result."""
+        share, debiased = scale.to_share(estimate), scale.to_share(debiased)
+        variance = (se / scale.slope(share)) ** 2
+        lower = self._side(share, debiased, variance, *design)
+        return (
+            lower,
+            self._side(1 - share, 1 - debiased, variance, *design),
+            self._side(1.0, 1.0, 0.0, *design),
+        )
+
+    def _side(
+        self, share: Values, debiased: Values, variance: Values, unit: Values, ties: Values
+    ) -> _Side:
+        raise NotImplementedError
+
+
+class GuardedPairs(_Guarded):
+    """For P_K and BSA. The unseen unit does no better than chance."""
+
+    def _side(
+        self, share: Values, debiased: Values, variance: Values, unit: Values, ties: Values
+    ) -> _Side:
+        pull = unit * larger(share - 0.5, 0.0)
+        centre = larger(smaller(debiased, share) - pull / 2, 0.0)
+        spread = unit * centre * (1 - centre)
+        # The floor stands for values of the indicator that are too rare to have shown up.
+        return _Side(
+            centre, larger(variance + pull * pull / 2 + unit * spread / 6, (6 * ties * spread) ** 2)
+        )
+
+
+class GuardedFindings(_Guarded):
+    """For kappa. The raters agree on none of the unseen unit's findings, or on all."""
+
+    def _side(
+        self, share: Values, debiased: Values, variance: Values, unit: Values, ties: Values
+    ) -> _Side:
+        pull = unit * share
+        return _Side(share - pull / 2, variance + pull * pull / 2)
+
+
+class GuardedDifference:
+    """Student's t, on a variance to which each result adds its `unseen_variance`."""
+
+    def interval(self, found: Evidence, tail: float) -> Limits:
+        """Return the limits."""
+        margin, (low, high, _) = formulas.t_quantile(found.df, tail) * self._se(found), found.scale
+        return larger(found.estimate - margin, low), smaller(found.estimate + margin, high)
+
+    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
+        """Test a null value."""
+        return formulas.t_test((found.estimate - null) / self._se(found), found.df, alternative)
+
+    @staticmethod
+    def _se(found: Evidence) -> Values:
+        return (found.se**2 + found.guard + _TINY) ** 0.5
