@@ -29,8 +29,9 @@ coverage: build $(VENV)/.test
 figures: build $(VENV)/.test
 	$(BIN)/python docs/figures.py
 
+# maturin refuses to choose between a virtual environment and an active conda one.
 build: $(VENV)/.ready
-	VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --release --locked --quiet
+	env -u CONDA_PREFIX VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --release --locked --quiet
 
 # Installs the wheel, the sdist and the last commit, each in a clean environment.
 check-packages: $(VENV)/.ready

@@ -15,7 +15,7 @@ from samples import allow_undefined
 import agreement as ag
 from agreement import plot
 
-pytestmark = allow_undefined
+pytestmark = [allow_undefined, pytest.mark.filterwarnings("ignore:first and second share")]
 ROWS = 6
 
 scalars = st.one_of(

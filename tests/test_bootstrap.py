@@ -206,3 +206,19 @@ def test_nothing_is_resampled_unless_asked():
     assert (
         result.bootstrap_distribution is result.bootstrap_se is result.n_undefined_resamples is None
     )
+
+
+@pytest.mark.parametrize("method", ["percentile", "bca"])
+def test_too_few_resamples_place_no_limit(method):
+    few, enough = (ag.pk(*noisy(60), n_resamples=count, rng=0) for count in (1, 400))
+    assert np.isnan(few.confidence_interval(0.5, method)).all()
+    assert np.isfinite(enough.confidence_interval(method=method)).all()
+    assert np.isnan(enough.confidence_interval(0.99999, method)).all()
+
+
+def test_a_95_percent_interval_takes_39_resamples():
+    for count in (38, 39):
+        limits = ag.pk(*noisy(60), n_resamples=count, rng=0).confidence_interval(
+            method="percentile"
+        )
+        assert np.isfinite(limits).tolist() == [count == 39] * 2

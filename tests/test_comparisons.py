@@ -1,5 +1,7 @@
 """Paired and independent comparisons against literal jackknives and SciPy."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -229,3 +231,33 @@ def test_a_degenerate_group_takes_the_conservative_rule_with_the_fewer_compariso
 def test_groups_that_cannot_be_compared(first, second, method, message):
     with pytest.raises(ag.InputError, match=message):
         ag.compare_independent(first, second, method=method)
+
+
+def test_bsa_on_other_levels_is_another_measure():
+    with pytest.raises(ag.InputError, match="the levels 1, 2, 3 but second 5, 6, 7"):
+        ag.compare_independent(ag.bsa(X, np.add(Y, 1)), ag.bsa(X, np.add(Y, 5)))
+    table = ag.bsa_table([[2, 1], [1, 1], [1, 2]], outcome="rows")
+    assert ag.compare_independent(ag.bsa(X, np.add(Y, 5)), table).n == 14
+
+
+def test_groups_that_share_labels_are_warned_of():
+    first, same, other = (ag.pk(x, y, cluster=np.arange(48) % 6 + start) for start in (0, 4, 6))
+    with pytest.warns(
+        UserWarning, match="share 2 cluster labels.*use compare, or relabel"
+    ) as caught:
+        found = ag.compare_independent(first, same)
+    assert caught[0].filename == __file__
+    assert found == ag.compare_independent(first, other)
+
+
+def test_one_pair_of_many_takes_little_memory():
+    indicators = dict(enumerate(noisy((300, 48))[0]))
+    comparison = ag.compare_paired(indicators, y, n_resamples=2000, rng=0)
+    comparison.results[0].test()
+    tracemalloc.start()
+    found, peak = comparison.differences[7, 3], tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (
+        found.se == ag.compare_paired({3: indicators[3], 7: indicators[7]}, y).differences[7, 3].se
+    )
+    assert peak < 400 * len(comparison.differences)

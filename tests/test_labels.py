@@ -197,12 +197,10 @@ def test_tables_as_data_frames(name):
     for frame in (numbers, ordered, ordered.iloc[[2, 0, 1]]):
         assert table(frame, outcome="rows") == table(frame.T, outcome="columns") == expected
     text = pd.crosstab(np.array(GRADES), np.array(X))
-    with_margins = pd.crosstab(np.array(Y), np.array(X), margins=True)
     for frame in (
         text,
         text.T,
         numbers[::-1],
-        with_margins,
         pl.DataFrame({"1": [1, 2], "2": [3, 4]}),
     ):
         with pytest.raises(ag.InputError, match="pass an array"):

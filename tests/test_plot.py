@@ -68,3 +68,10 @@ def test_a_forest_marks_no_association_only_where_all_results_share_it():
     ):
         ax = plot.forest(dict(enumerate(results)))
         assert [line.get_xdata()[0] for line in ax.lines[1:]] == expected
+
+
+def test_close_levels_get_distinct_labels():
+    ax = plot.levels(range(4), 1e6 + np.arange(4))
+    assert [label.get_text()[:7] for label in ax.get_xticklabels()] == [
+        f"100000{at}" for at in range(4)
+    ]

@@ -20,6 +20,9 @@ def assert_same(found, expected, name):
     if isinstance(expected, dict):
         found, expected = [found[key] for key in expected], list(expected.values())
     if expected is not None and any(word in name for word in FROM_SCIPY):
+        if name.endswith(("percentile interval", "bca interval")):
+            # 0.1.0 also gave the limits that its resamples were too few to place.
+            expected = np.where(np.isnan(found), np.nan, expected)
         # Their last digits depend on the processor, and on the versions of NumPy and SciPy.
         np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-12, err_msg=name)
     else:
@@ -61,6 +64,15 @@ def test_stored_results_open_with_their_figures_and_their_default_interval(state
             assert_same(found[name], expected, f"{call}: {name}")
         again = pickle.loads(pickle.dumps(stored))
         assert (again, str(again), again.to_dict()) == (stored, str(stored), stored.to_dict())
+
+
+def test_most_recorded_bootstrap_limits_are_still_placed():
+    singles = [
+        pickle.loads(record[0])
+        for call, record in RECORDED.items()
+        if "(700,)" in call and "rows" in call
+    ]
+    assert np.isfinite([result.confidence_interval(0.8, "percentile") for result in singles]).all()
 
 
 def test_differences_stored_without_their_comparison():

@@ -1,5 +1,6 @@
 """Results are frozen, pickle, print, and turn into strict JSON in every status."""
 
+import copy
 import dataclasses
 import doctest
 import inspect
@@ -7,6 +8,7 @@ import json
 import pickle
 import pickletools
 import warnings
+from collections.abc import Mapping
 
 import numpy as np
 import pytest
@@ -126,3 +128,63 @@ def test_pickles_name_no_private_module(result):
         word for _, word, _ in pickletools.genops(pickle.dumps(result)) if isinstance(word, str)
     }
     assert {word for word in words if word.startswith("agreement")} == {"agreement"}
+
+
+def arrays_of(result):
+    """Every array that the public members of a result hold."""
+    for name in dir(result):
+        if name[0] != "_" and not callable(value := getattr(result, name)):
+            parts = (
+                value.values()
+                if isinstance(value, Mapping)
+                else value
+                if isinstance(value, tuple)
+                else [value]
+            )
+            for part in parts:
+                yield from arrays_of(part) if isinstance(part, (ag.Result, ag.Pairs)) else [part]
+
+
+@pytest.mark.parametrize("result", RESULTS)
+def test_arrays_are_read_only(result):
+    for own in (result, pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
+        # Quotients of the counts of pairs are worked out anew each time.
+        kept = [part for part in arrays_of(own) if isinstance(part, np.ndarray)]
+        again = [part for part in arrays_of(own) if isinstance(part, np.ndarray)]
+        shared = [
+            one for one, other in zip(kept, again, strict=True) if np.shares_memory(one, other)
+        ]
+        assert not any(array.flags.writeable for array in shared)
+
+
+def test_changing_a_result_is_refused():
+    with pytest.raises(ValueError, match="read-only"):
+        SINGLES[0].bootstrap_distribution.sort()
+    with pytest.raises(ValueError, match="read-only"):
+        BATCH.results["a"].estimate[0] = 5
+
+
+def test_the_pairs_of_a_batch_compare():
+    assert ag.pk([X, Y], Y).pairs == ag.pk([X, Y], Y).pairs != ag.pk([X, X], Y).pairs
+    assert len({ag.pk(X, Y).pairs, ag.pk(X, Y).pairs}) == 1
+
+
+def test_levels_and_omitted_rows_are_kept_and_printed():
+    order = ["awake", "deep", "sedated"]
+    result = ag.pk([*X, None], [*np.take(order, Y), "deep"], levels=order, nan_policy="omit")
+    assert (result.levels.tolist(), result.n_omitted) == (order, 1)
+    assert str(result).endswith("n = 6, 1 omitted\nLevels: awake < deep < sedated")
+    letters = list("abcdefghij")
+    assert str(ag.pk(range(10), letters, levels=letters)).endswith("a < b < c < ... < i < j")
+    assert ag.bsa(X, [9, 9, 5, 5, 7, 7], levels=[9, 5, 7]).levels.tolist() == [9, 5, 7]
+    assert ag.pk([X, X], [Y, [0, 0, 0, 7, 7, 7]]).levels.tolist() == [0, 1, 2, 7]
+    assert ag.pk_table([[1, 2], [3, 4]], outcome="rows").levels is None
+    continuous = np.arange(1200.0).reshape(200, 6)
+    assert ag.pk(X, continuous).levels is None
+
+
+def test_a_comparison_says_which_columns_cost_it_rows():
+    monitors = {"EEG": [*X, None, None], "two\nlines": [*X, 1, 2]}
+    lines = str(ag.compare_paired(monitors, [*Y, None, 1], nan_policy="omit")).splitlines()
+    assert lines[0] == "P_K on 6 rows, 2 omitted (missing: 2 in EEG, 1 in outcome)"
+    assert lines[4].startswith("two lines ")

@@ -172,6 +172,7 @@ def test_a_long_call_holds_up_neither_python_nor_another_call():
         "ag.pk(np.broadcast_to(x[:3000], (10**6, 3000)), y[:3000], n_resamples=8,",
         "ag.bsa(x, np.arange(len(x)) % 20_000, cluster=np.arange(len(x)) // 9,",
         "ag.pk(np.arange(3e6), np.sin(np.arange(3e6)), n_resamples=1000,",
+        "ag.compare_paired(dict.fromkeys(range(2500), x[:16_000]), y[:16_000],",
         "ag.pk_table(np.full((1000, 1000), 5), outcome='rows', n_resamples=10**5,",
         "ag.free_response_kappa(y, y, y, cluster=x, n_resamples=10**6,",
     ],
@@ -336,3 +337,61 @@ def test_the_default_is_the_available_cores_and_no_more():
         print(1 + len(helpers()))
     """
     assert run(code) == run(code, RAYON_NUM_THREADS="64") == str(min(2, CORES))
+
+
+@pytest.mark.parametrize("spare", [2.0, 2.004, 2.008, 2.016, 2.03, 2.06, 2.125, 2.25, 2.5, 3])
+def test_room_for_a_stack_and_little_else(spare):
+    run(f"""
+        import resource
+        ag.pk(x[:40_000], y[:40_000], workers=1)
+        resource.setrlimit(resource.RLIMIT_AS, (int((megabytes("VmSize") + {spare}) * 2**20), -1))
+        try:
+            ag.pk(x[:40_000], y[:40_000], workers=2)
+        except MemoryError:
+            pass
+        assert not helpers()
+    """)
+
+
+@pytest.mark.parametrize(
+    ("call", "module"),
+    [
+        ("ag.pk(x, y).confidence_interval()", "scipy.special._ufuncs"),
+        ("ag.pk(x, y, n_resamples=9)", "numpy.random._generator"),
+        ("ag.pk(x, pandas.Series(y, dtype='Int64'))", "narwhals.series"),
+    ],
+)
+def test_forking_during_a_lazy_import(call, module):
+    code = f"""
+        import os, signal, sys, threading, time
+        {"import pandas" if "pandas" in call else ""}
+        import agreement as ag
+        x, y, inside = [1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2], threading.Event()
+        class Slow:
+            def find_spec(self, name, *_):
+                if name == "{module}":
+                    inside.set()
+        def trace(frame, event, _):
+            if inside.is_set() and frame.f_code.co_name == "_load_unlocked":
+                sys.settrace(None)
+                time.sleep(0.3)
+        sys.meta_path.insert(0, Slow())
+        threading.settrace(trace)
+        threading.Thread(target=lambda: {call}).start()
+        assert inside.wait(30)
+        if not (child := os.fork()):
+            signal.alarm(20)
+            {call}
+            os._exit(0)
+        assert os.waitpid(child, 0)[1] == 0
+    """
+    assert run(code, prelude="") == ""
+
+
+def test_kappa_with_a_label_for_every_row_takes_memory_by_the_row():
+    run("""
+        labels = np.arange(100_000).reshape(2000, 50)
+        before = megabytes("VmHWM")
+        result = ag.free_response_kappa(labels % 2, 0 * labels, 1 + labels % 3, cluster=labels)
+        assert len(result.cluster_labels) == 100_000 and megabytes("VmHWM") < before + 30
+    """)

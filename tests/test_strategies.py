@@ -113,3 +113,17 @@ def test_long_clustered_input_against_deleting_clusters(name, options):
     )
     result = MEASURES[name](x, y, cluster=cluster, pseudovalues=True, **options)
     assert_close([result.se, *result.pseudovalues], [se, *expected])
+
+
+@each_measure
+@pytest.mark.parametrize(
+    ("rows", "levels"), [(10**6, 3000), (20_000, 2000), (600_000, 2), (9000, 30)]
+)
+@pytest.mark.parametrize("noise", [0.1, 0.001])
+def test_no_real_spread_is_taken_for_rounding(name, rows, levels, noise):
+    y, cluster = np.arange(rows) % levels, np.arange(rows) // levels % 3
+    x = y + np.random.default_rng(0).normal(0, max(noise * levels, 0.25), rows)
+    deleted = [MEASURES[name](x[cluster != own], y[cluster != own]) for own in range(3)]
+    se = np.sqrt(2 * np.var([result.estimate for result in deleted]))
+    assert min(result.se for result in deleted) > 0
+    assert MEASURES[name](x, y, cluster=cluster).se == pytest.approx(se, rel=1e-4)

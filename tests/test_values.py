@@ -306,13 +306,13 @@ def test_bad_counts(name, count, shown):
     assert TABLES[name]([[3.0, 1], [1, 2]], outcome="rows") == TABLES[name](
         [[3, 1], [1, 2]], outcome="rows"
     )
-    with pytest.raises(ag.InputError, match=f"counts holds {shown}"):
+    with pytest.raises(ag.InputError, match=f"counts holds .*{shown}"):
         TABLES[name]([[count, 1], [1, 2]], outcome="rows")
-    with pytest.raises(ag.InputError, match=f"both holds {shown}"):
+    with pytest.raises(ag.InputError, match=f"both holds .*{shown}"):
         ag.free_response_kappa(1, 2, [count])
-    with pytest.raises(ag.InputError, match=f"double_negatives holds {shown}"):
+    with pytest.raises(ag.InputError, match=f"double_negatives holds .*{shown}"):
         ag.free_response_kappa(1.0, 2, 3).cohen_kappa([count])
-    with pytest.raises(ag.InputError, match=f"first holds {shown}"):
+    with pytest.raises(ag.InputError, match=f"first (holds .*{shown}|is missing)"):
         ag.free_response_kappa_findings([count, 1], [1, 1])
 
 
@@ -336,6 +336,7 @@ def huge(value, *shape):
         lambda: ag.free_response_kappa(2**53 + 1, 0, 1),
         lambda: ag.free_response_kappa([2**53, 1], [0, 0], [1, 1], cluster=[0, 1]),
         lambda: ag.free_response_kappa(1, 1, 1, n_resamples=10**12),
+        lambda: ag.free_response_kappa(10**14, 1, 1, n_resamples=9),
         lambda: ag.free_response_kappa_findings(huge(1, 2**40), huge(1, 2**40)),
     ],
 )
@@ -372,3 +373,9 @@ def test_constant_views_of_one_array():
         ag.free_response_kappa(huge(value, 2, 3), huge(value, 3), value).estimate.tolist()
         == [[0.5] * 3] * 2
     )
+
+
+def test_one_buffer_seen_as_two_types():
+    buffer = np.zeros(4, np.int64)
+    pair = {"wide": huge(buffer[:1], 6), "narrow": huge(buffer.view(np.int32)[1:2], 6)}
+    assert ag.compare_paired(pair, Y).differences["wide", "narrow"].estimate == 0

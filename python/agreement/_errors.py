@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from agreement._lazy import random
 from agreement._types import Seed
 
 
@@ -62,7 +63,7 @@ def real(value: object, name: str, low: float, high: float, *, closed: bool = Tr
 def generator(rng: Seed) -> "np.random.Generator":
     """Return the generator that an `rng` option stands for."""
     try:
-        return np.random.default_rng(rng)
+        return random.default_rng(rng)
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else InputError
         raise kind(f"rng is {rng!r}; pass a seed of 0 or more, a Generator or None") from error

@@ -15,7 +15,16 @@ if TYPE_CHECKING:
 
 def as_dict(result: "Result") -> dict[str, Any]:
     """Return a result as strict JSON."""
-    names = ["estimate", "se", "jackknife_estimate", "df", "n", "n_clusters", "cluster_labels"]
+    names = [
+        "estimate",
+        "se",
+        "jackknife_estimate",
+        "df",
+        "n",
+        "n_omitted",
+        "n_clusters",
+        "cluster_labels",
+    ]
     summary = {"measure": result._measure}
     summary |= {name: getattr(result, name) for name in (*names, *result._reported)}
     summary["status"] = np.array([status.name for status in Status])[np.asarray(result.status)]
@@ -44,7 +53,7 @@ def text(result: "Result") -> str:
     status = f" [{result.status.name}]" if result.status else ""
     return (
         f"{result._name} = {result.estimate:{spec}} ({intervals}), "
-        f"se {result.se:{spec}}, n = {result.n}{_clusters_text(result)}{status}"
+        f"se {result.se:{spec}}, n = {result.n}{_rows_text(result)}{status}{_levels_text(result)}"
     )
 
 
@@ -59,8 +68,24 @@ def _format(result: "Result") -> str:
     return f".{min(max(digits, 3), 9)}f"
 
 
-def _clusters_text(result: "Result") -> str:
-    return "" if result.n_clusters is None else f" in {result.n_clusters} clusters"
+def _rows_text(result: "Result", gaps: dict[str, int] | None = None) -> str:
+    clusters = "" if result.n_clusters is None else f" in {result.n_clusters} clusters"
+    causes = ", ".join(f"{count} in {_one_line(name)}" for name, count in (gaps or {}).items())
+    omitted = f", {result.n_omitted} omitted" if result.n_omitted else ""
+    return clusters + omitted + (f" (missing: {causes})" if causes else "")
+
+
+def _levels_text(result: "Result") -> str:
+    """Show the order of the levels, unless it is that of numbers or times."""
+    levels = getattr(result, "levels", None)
+    if levels is None or levels.dtype != object or not isinstance(levels[0], (str, bytes)):
+        return ""
+    names = levels if len(levels) <= 7 else [*levels[:3], "...", *levels[-2:]]
+    return "\nLevels: " + " < ".join(map(_one_line, names))
+
+
+def _one_line(name: object) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in str(name))
 
 
 class Entry(NamedTuple):
@@ -73,7 +98,11 @@ class Entry(NamedTuple):
 
 
 def results_table(
-    own: list[Entry], pairs: list[Entry], overall: HypothesisTest, adjust: str | None
+    own: list[Entry],
+    pairs: list[Entry],
+    overall: HypothesisTest,
+    adjust: str | None,
+    gaps: dict[str, int] | None,
 ) -> str:
     """Lay out the indicators, their differences and the overall test."""
     first, spec = own[0].result, max(_format(entry.result) for entry in own)
@@ -86,12 +115,15 @@ def results_table(
         if entries:
             table += [[], [*heading, "se", *intervals, *p_headings]]
         table += [
-            [str(name), f"{result.estimate:{spec}}", f"{result.se:{spec}}"]
+            [_one_line(name), f"{result.estimate:{spec}}", f"{result.se:{spec}}"]
             + [interval_text(result, method, spec) for method in intervals.values()]
             + [_p_text(pvalue) for pvalue in (own, adjusted)[: len(p_headings)]]
             for name, result, own, adjusted in entries
         ]
-    lines = [f"{first._name} on {first.n} rows{_clusters_text(first)}", *_aligned(table)]
+    lines = [
+        f"{first._name} on {first.n} rows{_rows_text(first, gaps)}{_levels_text(first)}",
+        *_aligned(table),
+    ]
     if pairs:
         statistic, df, pvalue = overall
         f_test = f"F({df[0]:.0f}, {df[1]:.0f}) = {statistic:.2f}, " if statistic >= 0 else ""

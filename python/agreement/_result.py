@@ -12,7 +12,7 @@ from agreement._errors import InputError, real
 from agreement._inference.evidence import Evidence, HypothesisTest, Interval, Scale, Status
 from agreement._inference.methods import METHODS, Method
 from agreement._types import Alternative, Array, MethodName, TestName, Values
-from agreement._values import same, unwrapped
+from agreement._values import frozen, same, unwrapped
 
 R = TypeVar("R", bound="Result")
 _STATUSES = tuple(Status)
@@ -31,7 +31,7 @@ def finished(kind: type[R], values: dict[str, Any]) -> R:
 class Result:
     """What the results of all measures and their differences have.
 
-    Fields are Python scalars for one dataset, and arrays of the batch's shape for many.
+    Fields are Python scalars for one dataset, and read-only arrays of the batch's shape for many.
 
     Attributes
     ----------
@@ -46,6 +46,8 @@ class Result:
         The degrees of freedom of the default interval.
     n
         The rows used; for kappa, the findings.
+    n_omitted
+        The rows that were left out. None for a difference.
     status : Status
         How far the data support the result.
     n_clusters, cluster_labels
@@ -66,6 +68,7 @@ class Result:
     df: Values
     n: Values
     status: Values
+    n_omitted: Values = field(default=None, compare=False)
     n_clusters: Values = None
     cluster_labels: Array | None = field(default=None, repr=False)
     bootstrap_distribution: Array | None = field(default=None, repr=False)
@@ -91,7 +94,7 @@ class Result:
         """The resamples on which the measure is undefined. None without `n_resamples`."""
         if self.bootstrap_distribution is None:
             return None
-        return unwrapped(np.isnan(self.bootstrap_distribution).sum(axis=-1))
+        return frozen(unwrapped(np.isnan(self.bootstrap_distribution).sum(axis=-1)))
 
     @cached_property
     def bootstrap_se(self) -> Values:
@@ -102,7 +105,8 @@ class Result:
         defined = np.asarray(resamples.shape[-1] - self.n_undefined_resamples)
         with np.errstate(all="ignore"):
             centred = resamples - (np.nansum(resamples, axis=-1) / defined)[..., None]
-            return unwrapped(np.sqrt(np.nansum(centred**2, axis=-1) / np.maximum(defined - 1, 0)))
+            variance = np.nansum(centred**2, axis=-1) / np.maximum(defined - 1, 0)
+            return frozen(unwrapped(np.sqrt(variance)))
 
     def confidence_interval(
         self, confidence_level: float = 0.95, method: MethodName | None = None
@@ -185,6 +189,9 @@ class Result:
     def __str__(self) -> str:
         return _report.text(self)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(frozen(state))
+
     def __eq__(self, other: object) -> bool:
         names = (item.name for item in fields(self) if item.compare)
         return type(other) is type(self) and all(
@@ -227,5 +234,5 @@ class Result:
         if values.size < sizes.size * width:
             dense = np.full((sizes.size, width), absent)
             dense[np.arange(sizes.size).repeat(sizes.ravel()), self._by_unit["places"]] = values
-            values = dense
+            values = frozen(dense)
         return values.reshape(*sizes.shape, width)

@@ -24,6 +24,7 @@ Seed: TypeAlias = (
 Direction: TypeAlias = Literal["increasing", "decreasing"]
 Ties: TypeAlias = Literal["half", "strict"]
 NanPolicy: TypeAlias = Literal["raise", "omit"]
+Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 TableAxis: TypeAlias = Literal["rows", "columns"]
 Adjust: TypeAlias = Literal["holm", "bonferroni"] | None
 Alternative: TypeAlias = Literal["two-sided", "greater", "less"]

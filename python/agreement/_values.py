@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from agreement._types import Limits, Values
 
+T = TypeVar("T")
 _PIECE = 8192
 
 
@@ -61,3 +62,13 @@ def in_pieces(formula: Callable[..., Limits], *figures: Values) -> Limits:
         piece = slice(start, start + _PIECE)
         limits[0, piece], limits[1, piece] = formula(*(own[piece] for own in flat))
     return limits[0].reshape(figures[0].shape), limits[1].reshape(figures[0].shape)
+
+
+def frozen(value: T) -> T:
+    """Make an array read-only, or the arrays in a dict or tuple."""
+    if isinstance(value, np.ndarray):
+        value.setflags(write=False)
+    elif isinstance(value, (dict, tuple)):
+        for item in value.values() if isinstance(value, dict) else value:
+            frozen(item)
+    return value

@@ -12,6 +12,7 @@ from agreement import _core
 from agreement._errors import InputError
 from agreement._inference.comparison import Comparison
 from agreement._input import arrays, read, roles
+from agreement._input.column import is_number
 from agreement._report import interval_text
 from agreement._result import Result
 from agreement._types import Array, Data, NanPolicy
@@ -131,6 +132,8 @@ def levels(
         raise InputError("indicator and outcome form a batch; pass the 1-D columns of one dataset")
     try:
         is_drawable = x.order == "declared" or x.labels is None
+        if not (is_drawable or all(map(is_number, x.label_list()))):
+            raise InputError("indicator holds times, which are not drawn; pass numbers")
         values = x.values if is_drawable else x.decoded().astype(float)
     except OverflowError as error:
         raise InputError("indicator holds a number too large to draw; rescale it") from error
@@ -147,13 +150,10 @@ def levels(
             figsize=(max(5, 1 + 1.1 * min(len(shown), 12)), 3.8), layout="constrained"
         )
 
-    ticks = []
-    for place, level in enumerate(shown):
+    ticks, names = [], _distinct_texts(arrays.listed(y.labels_of(np.array(shown))))
+    for place, (level, name) in enumerate(zip(shown, names, strict=True)):
         group = values[complete & (y.values == level)].astype(float)
-        name = level if y.labels is None else y.labels[int(level)]
-        ticks.append(
-            f"{_label(f'{name:g}' if isinstance(name, float) else name, 12)}\nn = {len(group)}"
-        )
+        ticks.append(f"{_label(name, 12)}\nn = {len(group)}")
         _draw_level(ax, place, group[np.isfinite(group)])
     ax.set_xticks(range(len(shown)), ticks)
     if x.order == "declared" and x.labels is not None:
@@ -163,6 +163,15 @@ def levels(
     ax.set_ylabel(_label(getattr(indicator, "name", None) or "Indicator", 40))
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def _distinct_texts(levels: list[object]) -> list[str]:
+    """Write floats with six digits, or with as many more as tell them apart."""
+    for digits in range(6, 18):
+        texts = [f"{own:.{digits}g}" if isinstance(own, float) else str(own) for own in levels]
+        if len(set(texts)) == len(texts):
+            break
+    return texts
 
 
 def _draw_level(ax: Axes, place: int, values: Array) -> None:

@@ -1,6 +1,6 @@
 //! NumPy arrays in. The Python layer has made them aligned and native-endian.
 
-use ndarray::{ArrayView1, ArrayViewD, Axis, Dimension, Ix1, IxDyn};
+use ndarray::{ArrayView, Axis, Dimension, Ix1, IxDyn};
 use numpy::{
     Element, PyArray, PyArrayDescrMethods, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
 };
@@ -15,19 +15,9 @@ pub type Array<'py> = Bound<'py, PyUntypedArray>;
 /// The numpy crate's own check of borrows takes a tenth of a small call, and aborts on two views
 /// of one buffer whose items differ in size.
 #[allow(unsafe_code)]
-fn view<'a, T: Element, D: Dimension + 'a>(
-    array: &'a Array,
-) -> PyResult<ndarray::ArrayView<'a, T, D>> {
+pub fn view<'a, T: Element, D: Dimension + 'a>(array: &'a Array) -> PyResult<ArrayView<'a, T, D>> {
     // SAFETY: this module never writes to an array, and `input` only copies values out of it.
     Ok(unsafe { array.cast::<PyArray<T, D>>()?.as_array() })
-}
-
-pub fn vector<'a, T: Element>(array: &'a Array) -> PyResult<ArrayView1<'a, T>> {
-    view::<T, Ix1>(array)
-}
-
-pub fn any_shape<'a, T: Element>(array: &'a Array) -> PyResult<ArrayViewD<'a, T>> {
-    view::<T, IxDyn>(array)
 }
 
 /// The datasets of an argument of this batch.
@@ -52,16 +42,16 @@ pub fn column<'a>(argument: &'a Argument, batch: &'a Batch) -> PyResult<Column<'
 fn typed<'a, T: Element + Number + 'a>(array: &'a Array, batch: &'a Batch) -> PyResult<Column<'a>> {
     let mut values = match batch.row_axis(array.ndim()) {
         Some(_) if array.ndim() == 1 => {
-            return Ok(Column::new(vector::<T>(array)?.insert_axis(Axis(0))));
+            return Ok(Column::new(view::<T, Ix1>(array)?.insert_axis(Axis(0))));
         }
         Some(axis) => {
             let order: Vec<usize> = (0..array.ndim())
                 .filter(|&other| other != axis)
                 .chain([axis])
                 .collect();
-            any_shape::<T>(array)?.permuted_axes(order)
+            view::<T, IxDyn>(array)?.permuted_axes(order)
         }
-        None => any_shape::<T>(array)?.insert_axis(Axis(array.ndim())),
+        None => view::<T, IxDyn>(array)?.insert_axis(Axis(array.ndim())),
     };
     let lines: usize = values.shape().iter().rev().skip(1).product();
     if values.ndim() == 1 {

@@ -14,12 +14,12 @@ mod reply;
 
 use std::marker::PhantomData;
 
-use ndarray::Axis;
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray3};
+use ndarray::{Axis, Ix1, Ix3};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::intern;
 use pyo3::prelude::*;
 
-use self::arrays::column;
+use self::arrays::{Array, column, view};
 use self::batch::{Argument, Batch};
 use self::options::{Direction, MeasureName, NanPolicy, Options, Ties};
 use self::reply::{Legend, Names, Reply};
@@ -165,10 +165,10 @@ fn tables<'py>(
     py: Python<'py>,
     measure: MeasureName,
     options: Options,
-    counts: PyReadonlyArray3<'py, i64>,
+    counts: Array<'py>,
     shape: Vec<usize>,
 ) -> PyResult<Reply<'py>> {
-    let (mut counts, batch) = (counts.as_array(), &Batch::of_shape(shape));
+    let (mut counts, batch) = (view::<i64, Ix3>(&counts)?, &Batch::of_shape(shape));
     if options.directions == [Direction::Decreasing] {
         counts.invert_axis(Axis(1));
     }
@@ -249,17 +249,18 @@ fn factorize<'py>(
 #[pyfunction]
 fn factorize_text<'py>(
     py: Python<'py>,
-    bytes: PyReadonlyArray1<'py, u8>,
+    bytes: Array<'py>,
     width: usize,
 ) -> PyResult<(Codes32<'py>, Codes32<'py>)> {
-    let bytes = bytes.as_slice()?;
+    let bytes = view::<u8, Ix1>(&bytes)?.to_slice().unwrap_or_default();
     let (codes, firsts) = call::run(py, bytes.len() / width, Some(1), |_| {
         code_text(bytes, width)
     })?;
     Ok((codes.into_pyarray(py), firsts.into_pyarray(py)))
 }
 
-#[pymodule]
+// `Helpers::hire` relies on the GIL to keep forks out of its lock.
+#[pymodule(gil_used = true)]
 mod _core {
     use pyo3::prelude::*;
 

@@ -84,7 +84,7 @@ pub fn reply<'py>(
     if !output.levels.is_empty() {
         notes.set_item(
             intern!(py, "levels"),
-            values(py, output.levels, legend.outcome),
+            frozen(values(py, output.levels, legend.outcome))?,
         )?;
     }
     if let Some((dataset, key)) = output.thin_level {
@@ -101,13 +101,16 @@ pub fn reply<'py>(
     units.set_item("sizes", shaped(py, output.by_unit.sizes, shape)?)?;
     if let Some((labels, encoding)) = labels.zip(legend.cluster) {
         notes.set_item("clusters", values(py, labels.distinct.keys, encoding))?;
-        units.set_item("places", labels.of_row.into_pyarray(py))?;
+        units.set_item("places", frozen(labels.of_row.into_pyarray(py))?)?;
     }
     let mut lines = output.by_unit.lines.into_iter();
     for result in &results {
         let own = units.copy()?;
         for name in legend.by_unit {
-            own.set_item(name, lines.next().unwrap_or_default().into_pyarray(py))?;
+            own.set_item(
+                name,
+                frozen(lines.next().unwrap_or_default().into_pyarray(py))?,
+            )?;
         }
         result.set_item("_by_unit", own)?;
     }
@@ -197,9 +200,14 @@ fn shaped<'py, T: Element>(
     values: Vec<T>,
     shape: &[usize],
 ) -> PyResult<Bound<'py, PyAny>> {
-    values
-        .into_pyarray(py)
+    frozen(values.into_pyarray(py))?
         .call_method1(intern!(py, "reshape"), (PyTuple::new(py, shape)?,))
+}
+
+fn frozen<T>(array: Bound<'_, T>) -> PyResult<Bound<'_, PyAny>> {
+    let array = array.into_any();
+    array.call_method1(intern!(array.py(), "setflags"), (false,))?;
+    Ok(array)
 }
 
 /// The numbers that keys stand for.

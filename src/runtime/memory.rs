@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     if align_of::<T>() <= 16 {
         let mut buffer = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)?;
-        advise_huge_pages(&mut buffer);
+        advise_huge_pages(buffer.as_mut_ptr(), len);
         return Ok(buffer);
     }
     // The allocator zeroes such a type by touching every page, so the advice must come first.
@@ -55,7 +55,7 @@ pub fn extend<T>(buffer: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -
 pub fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
     if more > buffer.capacity() - buffer.len() {
         buffer.try_reserve(more).map_err(|_| Error::OutOfMemory)?;
-        advise_huge_pages(buffer);
+        advise_huge_pages(buffer.as_mut_ptr(), buffer.capacity());
     }
     Ok(())
 }
@@ -72,20 +72,18 @@ pub fn prefetch<T>(start: *const T, len: usize) {
 }
 
 /// Faulting fresh memory in 4 KiB at a time nearly doubles the time of a call on 10⁷ rows.
-#[allow(unsafe_code, unused_variables)]
-fn advise_huge_pages<T>(buffer: &mut Vec<T>) {
-    #[cfg(target_os = "linux")]
-    {
-        const HUGE_PAGE: usize = 2 << 20;
-        let (start, bytes) = (
-            buffer.as_mut_ptr().cast::<u8>(),
-            buffer.capacity() * size_of::<T>(),
-        );
-        if bytes >= HUGE_PAGE {
-            let skipped = start.align_offset(HUGE_PAGE).min(bytes);
-            let aligned = start.wrapping_add(skipped).cast();
-            // SAFETY: the range lies inside the allocation, and this advice never changes memory.
-            unsafe { libc::madvise(aligned, bytes - skipped, libc::MADV_HUGEPAGE) };
-        }
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn advise_huge_pages<T>(start: *mut T, len: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let (start, bytes) = (start.cast::<u8>(), len * size_of::<T>());
+    if bytes >= HUGE_PAGE {
+        let skipped = start.align_offset(HUGE_PAGE).min(bytes);
+        let aligned = start.wrapping_add(skipped).cast();
+        // SAFETY: the range lies inside the allocation, and this advice never changes memory.
+        unsafe { libc::madvise(aligned, bytes - skipped, libc::MADV_HUGEPAGE) };
     }
 }
+
+#[cfg(not(target_os = "linux"))]
+fn advise_huge_pages<T>(_: *mut T, _: usize) {}

@@ -2,6 +2,7 @@
 //!
 //! The calling thread always works too, so a call on `w` threads borrows `w − 1` helpers.
 
+use std::hint::black_box;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,6 +15,11 @@ const MOST_THREADS_PER_CORE: usize = 4;
 
 /// Helpers are usually one short task from done, which is less than it takes to sleep and wake.
 const PATIENCE: Duration = Duration::from_micros(200);
+
+/// The address space that must be free to start threads: more than the allocator ever keeps at
+/// hand, and twice each stack.
+const HEADROOM: usize = 80 << 20;
+const THREAD_ROOM: usize = 4 << 20;
 
 struct Process {
     id: u32,
@@ -56,6 +62,10 @@ impl Helpers {
         let count = workers.checked_sub(1).filter(|&count| count > 0)?;
         let started = process.pool.as_ref();
         if started.is_none_or(|pool| pool.threads.current_num_threads() < count) {
+            // A thread that gets its stack, but not its first allocation, aborts the process.
+            black_box(&mut Vec::<u8>::new())
+                .try_reserve(HEADROOM + count * THREAD_ROOM)
+                .ok()?;
             let threads = ThreadPoolBuilder::new()
                 .num_threads(count)
                 .thread_name(|index| format!("agreement-{index}"))

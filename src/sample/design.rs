@@ -136,7 +136,9 @@ impl Design {
     pub fn clustered(self, clusters: Stakes, total: f64) -> Self {
         let typical = total * clusters.typical();
         Self {
-            unit_share: (typical * self.unit_share).sqrt().max(typical / (total + 10.0 * typical)),
+            unit_share: (typical * self.unit_share)
+                .sqrt()
+                .max(typical / (total + 10.0 * typical)),
             ..self.capped(clusters)
         }
     }

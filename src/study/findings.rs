@@ -15,6 +15,9 @@ use crate::sample::{Design, Stakes};
 /// Floats count exactly up to here.
 pub const MAX_FINDINGS: u64 = 1 << 53;
 
+/// Binomial draws are biased from about ten times as many trials.
+const MOST_RESAMPLED: u64 = 10_u64.pow(13);
+
 pub struct FindingStudy<'a> {
     pub datasets: usize,
     /// Integer columns of the findings of only the first rater, only the second, and both.
@@ -82,6 +85,14 @@ impl FindingStudy<'_> {
             single: (only_first + only_second) as f64,
             both: both as f64,
         };
+        if self.cluster.is_none() && self.resampling.resamples > 0 {
+            Error::check(
+                "the number of findings",
+                findings as u128,
+                MOST_RESAMPLED,
+                "leave out n_resamples",
+            )?;
+        }
         let (estimate, clusters) = (pooled.kappa(), &*scratch.clusters);
         let independent = Design::of_units(findings as usize, Stakes::of(1.0, findings as f64));
         let (jackknife, design) = if self.cluster.is_some() {
@@ -115,7 +126,7 @@ impl FindingStudy<'_> {
             )
         };
 
-        let summary = Summary::new(estimate, &jackknife, &design, findings as usize);
+        let summary = Summary::new(estimate, &jackknife, &design, findings as usize, 0);
         sink.part.write(
             dataset,
             0,

@@ -15,6 +15,9 @@ use crate::runtime::memory::{extend, resized};
 use crate::runtime::threads::{PARALLEL_ROWS, Team};
 use crate::sample::{Arranged, Arranger, Census, Clusters, Need, Origins, Positions};
 
+/// Listing the levels of a batch of continuous outcomes would take longer than measuring it.
+const MOST_LISTED_LEVELS: usize = 1000;
+
 pub struct OrdinalStudy<'a, M> {
     pub measure: PhantomData<M>,
     pub data: Data<'a>,
@@ -83,11 +86,25 @@ impl<M: Measure> Study for OrdinalStudy<'_, M> {
     fn finish(&self, output: &mut Output) {
         if M::FIXED_LEVELS {
             output.require_levels(self.declared_levels.max(output.levels.len()));
+        } else if self.declared_levels == 0
+            && self.data.datasets() > 1
+            && output.levels.len() > MOST_LISTED_LEVELS
+        {
+            output.levels.clear();
         }
     }
 }
 
 impl<M: Measure> OrdinalStudy<'_, M> {
+    /// Once a call has met more levels than this, it need not know how many more.
+    fn most_levels(&self) -> usize {
+        match self.declared_levels {
+            0 if M::FIXED_LEVELS => self.data.size(),
+            0 => MOST_LISTED_LEVELS,
+            declared => declared,
+        }
+    }
+
     fn analyse_one(
         &self,
         index: usize,
@@ -219,12 +236,12 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             &jackknife,
             &measure.design(sample, clusters, team)?,
             sample.rows,
+            self.data.size() - dataset.size(),
         );
         sink.part
             .write(dataset.index, indicator, &summary, &fit.report);
-        if M::FIXED_LEVELS || self.declared_levels > 0 {
-            sink.levels
-                .meet(level_keys, self.data.size().max(self.declared_levels))?;
+        if indicator == 0 {
+            sink.levels.meet(level_keys, self.most_levels())?;
         }
         if summary.status == Status::NoSe {
             let thin = Census::of(sample, clusters)

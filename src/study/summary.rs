@@ -27,6 +27,7 @@ report! {
         jackknife_estimate: f64,
         df: f64,
         n: i64,
+        n_omitted: i64,
         status: Status,
         acceleration: f64 as "_acceleration",
         units: i64 as "_units",
@@ -36,7 +37,13 @@ report! {
 }
 
 impl Summary {
-    pub fn new(estimate: f64, jackknife: &Jackknife, design: &Design, rows: usize) -> Self {
+    pub fn new(
+        estimate: f64,
+        jackknife: &Jackknife,
+        design: &Design,
+        rows: usize,
+        omitted: usize,
+    ) -> Self {
         let status = match jackknife.se {
             _ if estimate.is_nan() => Status::Undefined,
             se if se.is_nan() => Status::NoSe,
@@ -50,6 +57,7 @@ impl Summary {
             jackknife_estimate: jackknife.debiased(estimate),
             df: if_defined(design.df),
             n: rows as i64,
+            n_omitted: omitted as i64,
             status,
             acceleration: if_defined(jackknife.acceleration),
             units: jackknife.units as i64,

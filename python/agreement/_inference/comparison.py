@@ -1,7 +1,7 @@
 """Several results of one measure, and their differences."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -9,13 +9,14 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from agreement import _stored
+from agreement._errors import InputError
 from agreement._inference.difference import Difference, as_term, difference
 from agreement._inference.evidence import Evidence, HypothesisTest, Status
 from agreement._inference.multiple import adjusted, hotelling, symmetric
 from agreement._report import Entry, results_table
 from agreement._result import Result
 from agreement._types import Adjust, Array, Values
-from agreement._values import plain, same, unwrapped
+from agreement._values import frozen, plain, same, unwrapped
 
 R_co = TypeVar("R_co", bound=Result, covariant=True)
 
@@ -46,6 +47,8 @@ class Comparison(Generic[R_co]):
     adjust: Adjust
     # The `se` and `acceleration` of the differences, with the pairs along the last axis.
     _contrasts: dict[str, Array] = field(repr=False)
+    # The missing values of each column that has any.
+    _gaps: dict[str, int] | None = field(default=None, repr=False)
 
     @cached_property
     def adjusted_pvalues(self) -> dict[Any, Values]:
@@ -53,7 +56,7 @@ class Comparison(Generic[R_co]):
 
         NaN under strict ties, where no association has no fixed value.
         """
-        pvalues = adjusted(self._own_pvalues, self.adjust)
+        pvalues = frozen(adjusted(self._own_pvalues, self.adjust))
         return {name: unwrapped(pvalues[..., at]) for at, name in enumerate(self.results)}
 
     @property
@@ -64,7 +67,7 @@ class Comparison(Generic[R_co]):
     @cached_property
     def overall(self) -> HypothesisTest:
         """Hotelling's F test, on the pseudovalues, that all indicators do equally well."""
-        return hotelling(self._stacked, self._all_pairs)
+        return frozen(hotelling(self._stacked, self._all_pairs))
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values that are strict JSON, with None for what is not finite."""
@@ -84,7 +87,7 @@ class Comparison(Generic[R_co]):
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(_stored.comparison_fields(state))
+        vars(self).update(frozen(_stored.comparison_fields(state)))
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -104,7 +107,7 @@ class Comparison(Generic[R_co]):
             Entry(f"{a} - {b}", item, item.test().pvalue, item.adjusted_pvalue)
             for (a, b), item in self.differences.items()
         ]
-        return results_table(own, pairs, self.overall, self.adjust)
+        return results_table(own, pairs, self.overall, self.adjust, self._gaps)
 
     @cached_property
     def _own_pvalues(self) -> Array:
@@ -182,9 +185,22 @@ def _paired(first: Evidence, second: Evidence, se: Values, **more: Values) -> Di
 
 
 def comparison(
-    results: dict[Any, R_co], contrasts: dict[str, Array], adjust: Adjust
+    results: dict[Any, R_co],
+    contrasts: dict[str, Array],
+    adjust: Adjust,
+    gaps: dict[str, int] | None,
 ) -> Comparison[R_co]:
     """Make a comparison of the contrasts that the core found."""
     variances = np.stack([result.se**2 for result in results.values()], -1)
     covariance = symmetric(variances, contrasts["covariance"])
-    return Comparison(results, covariance, adjust, contrasts)
+    return Comparison(results, frozen(covariance), adjust, contrasts, gaps)
+
+
+def check_names(names: Iterable[Hashable], argument: str) -> None:
+    """Refuse names that would be one key of `to_dict`."""
+    by_text: dict[str, Hashable] = {}
+    for name in names:
+        if (other := by_text.setdefault(str(name), name)) is not name:
+            raise InputError(
+                f"{argument} has the names {other!r} and {name!r}, which read alike; rename one"
+            )

@@ -9,7 +9,7 @@ from agreement._inference.evidence import Evidence, Scale
 from agreement._inference.guarded import GuardedDifference
 from agreement._result import Result, finished
 from agreement._types import MethodName, Values
-from agreement._values import plain, unwrapped
+from agreement._values import frozen, plain, unwrapped
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,7 +73,7 @@ def difference(first: Evidence, second: Evidence, **fields: Values) -> Differenc
         else first.guard + second.guard,
         "_span": first.scale.width,
     }
-    return finished(Difference, {name: unwrapped(value) for name, value in fields.items()})
+    return finished(Difference, {name: frozen(unwrapped(value)) for name, value in fields.items()})
 
 
 def welch_df(first: Evidence, second: Evidence) -> Values:

@@ -1,13 +1,13 @@
 """Distributions and classical intervals, on scalars or arrays alike.
 
 `tail` is the probability beyond each end of an interval. Callers silence floating-point warnings.
-SciPy is imported on first use, since that takes longer than importing all the rest.
 """
 
 import numpy as np
 
 from agreement._inference.evidence import HypothesisTest
 from agreement._input.arrays import factorize
+from agreement._lazy import special
 from agreement._types import Alternative, Array, Limits, Values
 
 # Resamples this close to the estimate equal it but for rounding.
@@ -16,22 +16,18 @@ _TIE = 1e-13
 
 def t_quantile(df: Values, tail: float) -> Values:
     """Return the upper quantile of Student's t, computed once for each distinct `df`."""
-    from scipy.special import stdtrit
-
     if not np.ndim(df):
-        return abs(float(stdtrit(df, tail)))
+        return abs(float(special.stdtrit(df, tail)))
     codes, distinct = factorize(np.fmax(df, 1))
-    return abs(stdtrit(distinct, tail)).take(codes)
+    return abs(special.stdtrit(distinct, tail)).take(codes)
 
 
 def t_test(statistic: Values, df: Values, alternative: Alternative) -> HypothesisTest:
     """Refer a statistic to Student's t."""
-    from scipy.special import stdtr
-
     if alternative == "two-sided":
-        return HypothesisTest(statistic, df, 2 * stdtr(df, -abs(statistic)))
+        return HypothesisTest(statistic, df, 2 * special.stdtr(df, -abs(statistic)))
     return HypothesisTest(
-        statistic, df, stdtr(df, statistic if alternative == "less" else -statistic)
+        statistic, df, special.stdtr(df, statistic if alternative == "less" else -statistic)
     )
 
 
@@ -56,22 +52,19 @@ def _agresti_coull(successes: Values, trials: Values, z: Values) -> Limits:
 
 def agresti_coull_pvalues(successes: Values, trials: Values, null: float) -> Limits:
     """Return the one-sided p-values, by bisection for the `z` whose interval reaches `null`."""
-    from scipy.special import ndtr
-
     z = np.zeros(np.shape(trials))
     for step in 32 * 0.5 ** np.arange(50):
         low, high = _agresti_coull(successes, trials, z + step)
         z = z + step * ((null < low) | (high < null))
     z = np.copysign(z, successes - null * trials)
-    return ndtr(-z), ndtr(z)
+    return special.ndtr(-z), special.ndtr(z)
 
 
 def binomial_tails(successes: Values, trials: Values, null: float) -> Limits:
     """Return the chances of so many successes or more, and of so many or fewer."""
-    from scipy.special import betainc
 
     def at_least(wins: Values, chance: float) -> Values:
-        return np.where(wins > 0, betainc(np.fmax(wins, 1), trials - wins + 1.0, chance), 1)
+        return np.where(wins > 0, special.betainc(np.fmax(wins, 1), trials - wins + 1.0, chance), 1)
 
     return at_least(successes, null), at_least(trials - successes, 1 - null)
 
@@ -90,12 +83,10 @@ def clopper_pearson(successes: Values, trials: Values, tail: float) -> Limits:
 
 def _beta_quantile(a: Array, b: Array, probability: float) -> Array:
     """SciPy's inverse is far off for some arguments, so check it against the sound `betainc`."""
-    from scipy.special import betainc, betaincinv
-
-    roots: Array = betaincinv(a, b, probability)
+    roots: Array = special.betaincinv(a, b, probability)
     slack = 1e-10 * np.minimum(roots, 1 - roots) + 2 * np.spacing(roots)
-    below = betainc(a, b, np.maximum(roots - slack, 0))
-    above = betainc(a, b, np.minimum(roots + slack, 1))
+    below = special.betainc(a, b, np.maximum(roots - slack, 0))
+    above = special.betainc(a, b, np.minimum(roots + slack, 1))
     wrong = ~((below <= probability) & (probability <= above))
     if wrong.any():
         # Floats ascend with their bits, so 62 halvings reach the last one at any magnitude.
@@ -103,7 +94,7 @@ def _beta_quantile(a: Array, b: Array, probability: float) -> Array:
         low, high = np.zeros(len(a), np.int64), np.ones(len(a)).view(np.int64)
         for _ in range(62):
             middle = (low + high) // 2
-            is_low = betainc(a, b, middle.view(np.float64)) < probability
+            is_low = special.betainc(a, b, middle.view(np.float64)) < probability
             low, high = np.where(is_low, middle, low), np.where(is_low, high, middle)
         roots[wrong] = high.view(np.float64)
     return roots
@@ -119,22 +110,24 @@ def percentile(resamples: Array, levels: Limits) -> Limits:
         floor = np.fmax(place, 0).astype(np.intp)
         around = np.stack([floor, np.minimum(floor + 1, last)], axis=-1)
         ends = np.take_along_axis(ordered, around, -1)
-        return ends[..., 0] + (ends[..., 1] - ends[..., 0]) * (place - floor)
+        # Less than one resample is expected beyond the limit, so they cannot tell where it lies.
+        is_placed = np.minimum(level, 1 - level) * (last + 2) >= 1 - 1e-9
+        return np.where(
+            is_placed, ends[..., 0] + (ends[..., 1] - ends[..., 0]) * (place - floor), np.nan
+        )
 
     return quantile(levels[0]), quantile(levels[1])
 
 
 def bca_levels(resamples: Array, estimate: Values, acceleration: Values, tail: float) -> Limits:
     """Return the quantile levels of the bias-corrected and accelerated interval."""
-    from scipy.special import ndtr, ndtri
-
     centre = np.expand_dims(estimate, -1)
     defined = np.count_nonzero(resamples == resamples, axis=-1)
     below = sum(np.count_nonzero(resamples < centre + side, axis=-1) for side in (-_TIE, _TIE)) / 2
-    bias = ndtri(np.divide(np.clip(below, 0.5, defined - 0.5), defined))
+    bias = special.ndtri(np.divide(np.clip(below, 0.5, defined - 0.5), defined))
 
     def level(z: float) -> Values:
         # Past its pole the correction would fold back to the other end.
-        return ndtr(bias + (bias + z) / np.maximum(1 - acceleration * (bias + z), 0))
+        return special.ndtr(bias + (bias + z) / np.maximum(1 - acceleration * (bias + z), 0))
 
-    return level(ndtri(tail)), level(-ndtri(tail))
+    return level(special.ndtri(tail)), level(-special.ndtri(tail))

@@ -4,6 +4,7 @@ import numpy as np
 
 from agreement._inference.difference import Difference
 from agreement._inference.evidence import Evidence, HypothesisTest
+from agreement._lazy import special
 from agreement._types import Adjust, Array
 from agreement._values import unwrapped
 
@@ -24,8 +25,6 @@ def adjusted(pvalues: Array, method: Adjust) -> Array:
 
 def hotelling(results: Evidence, pairs: Difference) -> HypothesisTest:
     """Test that all results are equal, given them and their differences along the last axis."""
-    from scipy.special import fdtrc
-
     count, df = results.df.shape[-1], results.df.min(axis=-1)
     if count < 2:
         return HypothesisTest(nothing := unwrapped(df * np.nan), (nothing, nothing), nothing)
@@ -52,7 +51,7 @@ def hotelling(results: Evidence, pairs: Difference) -> HypothesisTest:
         within = df - rank + 1
         statistic = np.sum(squares / spreads, axis=-1, where=has_spread) * within / (rank * df)
         statistic = np.where(is_singular, np.nan, statistic)
-        pvalue = fdtrc(rank, within, statistic)
+        pvalue = special.fdtrc(rank, within, statistic)
     if np.any(is_singular):
         smallest = adjusted(pairs.test().pvalue, "holm").min(axis=-1)
         pvalue = np.where(is_singular & is_testable, smallest, pvalue)

@@ -2,6 +2,6 @@
 
 from agreement._input import arrays, counts, roles
 from agreement._input.column import Column
-from agreement._input.read import is_from_frame_library, read
+from agreement._input.read import named_columns, read
 
-__all__ = ["Column", "arrays", "counts", "is_from_frame_library", "read", "roles"]
+__all__ = ["Column", "arrays", "counts", "named_columns", "read", "roles"]

@@ -44,3 +44,10 @@ def recode(codes: Array, new_codes: Sequence[float]) -> Array:
 def listed(labels: Array) -> list[Any]:
     """Return labels as Python values. Times stay NumPy's, which may be finer than Python's."""
     return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+
+
+def first_place(where: Array, axis: int = -1) -> str:
+    """Name the first row at which a mask is true."""
+    place = list(map(int, np.unravel_index(np.argmax(where), where.shape or 1)))
+    row = place.pop(axis if len(place) > 1 else 0)
+    return f"row {row}" + (f" of dataset {tuple(place)}" if place else "")

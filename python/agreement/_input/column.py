@@ -74,8 +74,8 @@ def is_number(value: object) -> bool:
 
 
 def _is_missing(label: object) -> bool:
-    if isinstance(label, str):
-        return False
+    if isinstance(label, (str, bytes)):
+        return not label.strip()
     if isinstance(label, tuple):
         return any(map(_is_missing, label))
     if label is None or label is getattr(sys.modules.get("pandas"), "NA", None):

@@ -1,13 +1,16 @@
 """What a column must be to serve as counts, or as a table of them."""
 
+from typing import Any
+
 import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError, shown
 from agreement._input.arrays import unbroadcast
 from agreement._input.column import Column, is_number
+from agreement._input.labels import check_no_numbers_as_text
 from agreement._input.read import is_from_frame_library, read
-from agreement._input.roles import odd_first
+from agreement._input.roles import ordered
 from agreement._types import Array
 
 
@@ -22,6 +25,7 @@ def whole_numbers(column: Column, most: int, remedy: str) -> Array:
     """Return the values, which must be whole numbers from 0 to `most`."""
     column = _as_numbers(column)
     if column.labels is not None:
+        check_no_numbers_as_text(column)
         odd = [x for x in column.labels if not (is_number(x) and 0 <= x <= most and x == int(x))]
         raise InputError(f"{column.name} holds {shown(odd or column.label_list())}; {remedy}")
     values = unbroadcast(column.values)
@@ -58,6 +62,8 @@ def table(data: object) -> tuple[Array, list[Array | None]]:
             "put the counts in ascending order along both axes and pass an array"
         )
     values = counts(column, _core.MAX_ROWS)
+    if any(_ends_in_totals(values.swapaxes(0, at), index) for at, index in enumerate(column.axes)):
+        raise InputError("counts ends in a line of totals, as margins=True adds; drop the totals")
     labels: list[Array | None] = [None, None]
     for axis, index in enumerate(column.axes):
         if index is not None:
@@ -69,17 +75,22 @@ def table(data: object) -> tuple[Array, list[Array | None]]:
     return values, labels
 
 
+def _ends_in_totals(lines: Array, index: Any) -> bool:
+    is_named = index is not None and index.dtype != "category" and isinstance(index[-1], str)
+    return is_named and len(lines) > 2 and np.array_equal(lines[-1], lines[:-1].sum(axis=0))
+
+
 def _places(index: object) -> tuple[Array, Array]:
     """Return where a table's lines belong among its labels, which include unused categories."""
     axis = read(index, "counts")
     labels, is_declared = axis.decoded(), axis.order == "declared"
-    axis = axis if is_declared else _as_numbers(axis)
+    axis = ordered(axis) if is_declared else _as_numbers(axis)
     ranks = np.sort(axis.values) if is_declared else axis.values
     if not (axis.order and (ranks[:-1] < ranks[1:]).all() and (ranks == ranks).all()):
         raise InputError(
-            f"counts has the labels {odd_first(labels.tolist())}, which are not ascending "
-            "numbers or ordered categories; tabulate ordered categoricals, or order it and "
-            "pass an array"
+            f"counts has the labels {shown(sorted(labels.tolist(), key=is_number))}, which are not "
+            "ascending numbers or ordered categories; tabulate ordered categoricals, or order it "
+            "and pass an array"
         )
     if is_declared and axis.labels is not None:
         return axis.values, axis.labels

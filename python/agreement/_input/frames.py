@@ -1,14 +1,14 @@
-"""Unpacks pandas, polars and pyarrow objects. Imported only when one arrives."""
+"""Unpacks and makes pandas, polars and pyarrow objects. Imported only when one is needed."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals import dependencies
-from narwhals.exceptions import DuplicateError
+from narwhals.stable.v2 import dependencies
 
+from agreement._core import choice
 from agreement._errors import InputError
-from agreement._types import Array
+from agreement._types import Array, Backend
 
 
 class Unpacked(NamedTuple):
@@ -20,13 +20,18 @@ class Unpacked(NamedTuple):
     ordered: bool = False
 
 
+def unwrapped(data: Any) -> Any:
+    """Return what a narwhals object wraps, and anything else as it is."""
+    return nw.to_native(data, pass_through=True)
+
+
 def columns_of(frame: Any, name: str) -> dict[Any, Any] | None:
     """Return a data frame's columns by name, or None if it is no data frame."""
     if (arrow := dependencies.get_pyarrow()) and isinstance(frame, arrow.RecordBatch):
         frame = arrow.table(frame)
     try:
         wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
-    except DuplicateError as error:
+    except nw.exceptions.DuplicateError as error:
         raise InputError(f"{name} has columns of the same name; rename them") from error
     if not isinstance(wrapped, nw.DataFrame):
         return None
@@ -59,6 +64,16 @@ def unpack(column: Any, name: str) -> Unpacked:
             return Unpacked(series.to_numpy())
         filled = series.fill_null(False if dtype == nw.Boolean else 0)
         return Unpacked(filled.to_numpy(), series.is_null().to_numpy())
+    if dtype == nw.Time:
+        # Python's times end at microseconds.
+        ticks = (
+            native.cast("time64[ns]").cast("int64")
+            if series.implementation.is_pyarrow()
+            else native.to_physical()
+        )
+        nanoseconds = ticks.fill_null(0).to_numpy()
+        if (nanoseconds % 1000).any():
+            return Unpacked(nanoseconds.view("m8[ns]"), series.is_null().to_numpy())
     return Unpacked(np.fromiter(series.to_list(), object, len(series)))
 
 
@@ -115,3 +130,8 @@ def _arrow_codes(chunks: Any, name: str) -> Unpacked:
         labels = whole
     missing = encoded.is_null().to_numpy() if encoded.null_count else None
     return Unpacked(values, missing, labels, ordered)
+
+
+def frame_of(columns: dict[str, Any], backend: Backend) -> Any:
+    """Make a data frame of these columns, in the library that `backend` names."""
+    return nw.from_dict(columns, backend=choice(backend, "backend", get_args(Backend))).to_native()

@@ -1,6 +1,8 @@
 """Turns whatever users pass into a `Column`, keeping order and ties exact."""
 
+import datetime
 import itertools
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +11,9 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError
-from agreement._input.arrays import recode, unbroadcast
+from agreement._input.arrays import factorize, recode, unbroadcast
 from agreement._input.column import Column, is_number, labelled
+from agreement._lazy import frames, importing
 from agreement._types import Array
 
 _NATIVE = frozenset(map(np.dtype, "dfbBhHiIlLqQ"))
@@ -27,9 +30,8 @@ def read(data: object, name: str, *, compound: bool = False) -> Column:
         return _from_sequence(data, name, compound)
     if is_from_frame_library(data):
         return _from_frame_library(data, name)
-    if isinstance(data, np.ma.MaskedArray):
-        missing = None if data.mask is np.ma.nomask else np.asarray(data.recordmask)
-        return _from_array(np.asarray(data.data), missing, name)
+    if isinstance(data, np.ndarray) and hasattr(data, "recordmask"):
+        return _from_array(np.asarray(data), np.broadcast_to(data.recordmask, data.shape), name)
     array = np.asarray(data)
     if array.ndim == 0 and array.dtype.kind in "OSU" and not is_number(array.item()):
         raise TypeError(f"{name} is a {type(data).__name__}; pass an array, a list or a column")
@@ -39,6 +41,14 @@ def read(data: object, name: str, *, compound: bool = False) -> Column:
 def is_from_frame_library(data: object) -> bool:
     """Tell a pandas, polars or pyarrow object without importing anything."""
     return any(kind.__module__.partition(".")[0] in _FRAME_LIBRARIES for kind in type(data).__mro__)
+
+
+def named_columns(data: object, name: str) -> dict[Any, object] | None:
+    """Return a data frame's columns by name, or None if it is no data frame."""
+    if not is_from_frame_library(data):
+        return None
+    with importing:
+        return frames.columns_of(frames.unwrapped(data), name)
 
 
 def _from_array(array: Array, missing: Array | None, name: str) -> Column:
@@ -54,10 +64,14 @@ def _convert(array: Array, missing: Array | None, name: str) -> Column:
     kind = array.dtype.kind
     if kind == "c":
         raise InputError(f"{name} is complex, which has no order; pass real numbers")
-    if kind in "biuf":
-        return _from_numbers(array.view(np.uint8) if kind == "b" else array, missing, name)
+    if kind == "b":
+        # Some libraries write 255 for True.
+        flags = array.view(np.uint8)
+        return _from_numbers(flags if flags.max(initial=0) < 2 else flags.clip(0, 1), missing, name)
+    if kind in "iuf":
+        return _from_numbers(array, missing, name)
     if kind in "mM":
-        return _ranked(array, missing, name)
+        return _from_times(array, missing, name)
     if kind in "SU" and array.itemsize and array.size <= _core.MAX_ROWS:
         flat = array.ravel()
         codes, firsts = _core.factorize_text(flat.view(np.uint8), flat.itemsize)
@@ -84,13 +98,22 @@ def _from_numbers(array: Array, missing: Array | None, name: str) -> Column:
 
 
 def _ranked(array: Array, missing: Array | None, name: str) -> Column:
-    """Code times, and numbers that a float cannot hold."""
-    distinct, codes = np.unique(array.ravel(), return_inverse=True)
-    are_times = array.dtype.kind in "mM"
-    labels = list(distinct) if are_times else distinct.tolist()
-    return labelled(
-        name, codes.reshape(array.shape), missing, labels, None if are_times else "natural"
-    )
+    """Code numbers that a float cannot hold."""
+    with importing:
+        distinct, codes = np.unique(array.ravel(), return_inverse=True)
+    return labelled(name, codes.reshape(array.shape), missing, distinct.tolist(), "natural")
+
+
+def _from_times(array: Array, missing: Array | None, name: str) -> Column:
+    array = array.astype(array.dtype.newbyteorder("="))
+    if missing is not None:
+        array[missing] = "NaT"
+    codes, distinct = factorize(array.view(np.int64))
+    times = distinct.view(array.dtype)
+    # As an integer, NaT is the least of all.
+    if np.isnat(times[:1]).any():
+        codes, times = np.where(codes, codes - 1.0, np.nan), times[1:]
+    return Column(name, codes, times)
 
 
 def _from_objects(items: Sequence[object], name: str) -> Column:
@@ -98,22 +121,36 @@ def _from_objects(items: Sequence[object], name: str) -> Column:
     try:
         codes = np.fromiter(map(code_of.__getitem__, items), np.intp, len(items))
     except TypeError as error:
-        if not any(item is np.ma.masked for item in items):
+        if not any(map(_is_masked, items)):
             raise InputError(
                 f"{name} holds a value that is no number or label ({error}); pass plain values"
             ) from error
-        return _from_objects([None if item is np.ma.masked else item for item in items], name)
+        return _from_objects([None if _is_masked(item) else item for item in items], name)
     labels = [
         x.item() if isinstance(x, np.generic) and x.dtype.kind not in "mM" else x for x in code_of
     ]
     column = labelled(name, codes, None, labels, None)
     labels = column.label_list()
     if not all(map(is_number, labels)):
-        return column
+        return column.ascending() if _are_times(labels) else column
     if not all(-_EXACT_IN_FLOAT <= x <= _EXACT_IN_FLOAT and x == float(x) for x in labels):
         return column.ascending()
     kind = int if all(isinstance(label, int) for label in labels) else float
     return Column(name, recode(column.values, list(map(kind, labels))))
+
+
+def _are_times(labels: list[Any]) -> bool:
+    """Tell dates, times or durations that can all be compared with each other."""
+    kinds = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+    period = getattr(sys.modules.get("pandas"), "Period", kinds)
+    try:
+        return all(isinstance(label, (kinds, period)) for label in labels) and bool(sorted(labels))
+    except (TypeError, ValueError):
+        return False
+
+
+def _is_masked(item: object) -> bool:
+    return type(item).__name__ == "MaskedConstant"
 
 
 def _from_sequence(items: Sequence[object], name: str, compound: bool) -> Column:
@@ -127,7 +164,7 @@ def _from_sequence(items: Sequence[object], name: str, compound: bool) -> Column
         hasattr(kind, "__len__") and not issubclass(kind, (str, bytes)) for kind in kinds
     )
     are_compound_labels = compound and kinds <= {tuple, type(None)}
-    if not is_nested or are_compound_labels or any(item is np.ma.masked for item in items):
+    if not is_nested or are_compound_labels or any(map(_is_masked, items)):
         return _from_objects(items, name)
     return _stacked([read(item, name) for item in items], name)
 
@@ -159,16 +196,16 @@ def _stacked(parts: list[Column], name: str) -> Column:
 
 
 def _from_frame_library(data: object, name: str) -> Column:
-    from agreement._input import frames
-
-    columns = frames.columns_of(data, name)
+    data = frames.unwrapped(data)
+    columns = named_columns(data, name)
     if columns:
         column = _stacked([read(series, name) for series in columns.values()], name)
         column = column._replace(values=column.values.T)
     elif columns is not None:
         raise InputError(f"{name} is a data frame without columns; pass one with data")
     else:
-        values, missing, labels, ordered = frames.unpack(data, name)
+        with importing:
+            values, missing, labels, ordered = frames.unpack(data, name)
         if labels is None:
             column = _from_array(values, missing, name)
         else:

@@ -8,22 +8,25 @@ import numpy as np
 
 from agreement._core import integer
 from agreement._errors import InputError, shown
-from agreement._input.arrays import factorize, listed, objects, recode, unbroadcast
+from agreement._input import labels
+from agreement._input.arrays import factorize, first_place, listed, objects, recode, unbroadcast
 from agreement._input.column import Column, is_number
 from agreement._input.read import read
 from agreement._types import Array
+from agreement._values import frozen
 
-
-def odd_first(labels: Sequence[object]) -> str:
-    """Show labels so that one stray text among many numbers is seen."""
-    return shown(sorted(labels, key=is_number))
+_UNITS = ("cluster", "strata", "by")
 
 
 def ordered(column: Column, remedy: str = "pass numbers or an ordered categorical") -> Column:
     """Return a column that must have an order of its own."""
     if column.order is None:
-        labels = odd_first(column.label_list())
-        raise InputError(f"{column.name} has labels without a declared order ({labels}); {remedy}")
+        labels.check_no_numbers_as_text(column)
+        held = shown(sorted(column.label_list(), key=is_number))
+        raise InputError(f"{column.name} has labels without a declared order ({held}); {remedy}")
+    if column.order == "declared":
+        labels.check_distinct(column)
+        labels.check_declared_order(column)
     return column
 
 
@@ -46,6 +49,13 @@ def check_aligned(columns: Sequence[Column], axis: int = -1) -> None:
                 )
 
 
+def count_missing(columns: Sequence[Column]) -> dict[str, int]:
+    """Count the missing values of each column that has any."""
+    floats = (column for column in columns if column.values.dtype.kind == "f")
+    counts = {own.name: int(np.isnan(unbroadcast(own.values)).sum()) for own in floats}
+    return {name: count for name, count in counts.items() if count}
+
+
 def missing_error(
     columns: Sequence[Column],
     axis: int = -1,
@@ -54,11 +64,17 @@ def missing_error(
     """Refuse the first missing value."""
     axes = max(column.values.ndim for column in columns)
     for column in columns:
-        for place in np.argwhere(np.isnan(unbroadcast(column.values)))[:1].tolist():
-            row = place.pop(axis % axes - axes if len(place) > 1 else 0)
-            dataset = f" of dataset {tuple(place)}" if place else ""
-            return InputError(f"{column.name} is missing at row {row}{dataset}; {remedy}")
+        if (missing := np.isnan(unbroadcast(column.values))).any():
+            if column.name in _UNITS and not missing.flat[0] and _heads_blocks(column.values):
+                remedy = f"fill it down if a label stands on its first row only, or else {remedy}"
+            place = first_place(missing, axis % axes - axes)
+            return InputError(f"{column.name} is missing at {place}; {remedy}")
     return InputError(f"a value was missing, and has since been overwritten; {remedy}")
+
+
+def _heads_blocks(values: Array) -> bool:
+    """Tell whether no label stands on two rows in turn."""
+    return not (values[..., 1:] == values[..., :-1]).any()
 
 
 def outcome(data: object, levels: object, workers: int | None) -> tuple[Column, Sequence[Any]]:
@@ -76,6 +92,12 @@ def outcome(data: object, levels: object, workers: int | None) -> tuple[Column, 
     order: list[Any] = given.decoded().tolist() if given.values.ndim == 1 else []
     if not order or np.isnan(given.values).any() or len(set(order)) < len(order):
         raise InputError(f"levels is {levels!r}; list each level once, from lowest to highest")
+    if given.order == "declared" and (np.diff(ordered(given).values.astype(np.intp)) < 0).any():
+        raise InputError(
+            f"levels is {shown(order)}, which contradicts the order of its own categories; leave "
+            "levels out, or pass a plain list from lowest to highest"
+        )
+    labels.check_distinct(given)
     if column.labels is None:
         if given.labels is None and all(low < high for low, high in pairwise(order)):
             # The core reports the levels that it meets, which saves a pass to look for strays.
@@ -104,14 +126,20 @@ def check_levels_met(met: Sequence[object], declared: Sequence[object]) -> None:
 
 def units(data: object, name: str) -> Column | None:
     """Read the labels of units, such as patients, so that the values ascend with the labels."""
-    return None if data is None else read(data, name, compound=True).ascending()
+    if data is None:
+        return None
+    column = read(data, name, compound=True)
+    labels.check_distinct(column, are_units=True)
+    return column.ascending()
 
 
-def typed(labels: Array) -> Array:
-    """Return labels that are all of one NumPy type as an array of that type."""
-    items = listed(labels)
-    if len(kinds := set(map(type, items))) == 1 and kinds <= {int, float, np.datetime64}:
-        array = np.array(items)
-        if list(array) == items and (array.dtype.kind == "f") == (kinds == {float}):
-            return array
-    return labels
+def labels_of(column: Column, values: Array) -> Array:
+    """Return what a column's values stand for, in a NumPy type if all are of one."""
+    found = column.labels_of(values)
+    if found.dtype == object:
+        items = found.tolist()
+        if len(kinds := set(map(type, items))) == 1 and kinds <= {int, float, np.datetime64}:
+            array = np.array(items)
+            if listed(array) == items and (array.dtype.kind == "f") == (kinds == {float}):
+                found = array
+    return frozen(found)

@@ -17,7 +17,7 @@ class BSAResult(OrdinalResult):
 
     Attributes
     ----------
-    n_levels, direction, pseudovalues
+    n_levels, levels, direction, pseudovalues
         As in `PKResult`.
     ties
         The rule for ties, as declared.

@@ -1,5 +1,6 @@
 """The comparison of two groups that share no patients."""
 
+import warnings
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,8 @@ from agreement._core import broadcast_shape, choice
 from agreement._errors import InputError
 from agreement._inference.difference import Difference, as_term, difference, welch_df
 from agreement._inference.evidence import Status
-from agreement._measures.bsa import BSAResult
+from agreement._input import arrays
+from agreement._measures.comparable import check_one_measure
 from agreement._measures.kappa import KappaResult
 from agreement._result import Result
 
@@ -65,27 +67,21 @@ def compare_independent(
 
 def _check_comparable(first: Result, second: Result, method: str) -> None:
     named = {"first": first, "second": second}
+    check_one_measure(named)
     for name, result in named.items():
-        if not isinstance(result, Result) or isinstance(result, Difference):
-            raise TypeError(f"{name} is a {type(result).__name__}; pass the result of a measure")
         if method == "pooled" and isinstance(result, KappaResult) and result.n_clusters is None:
             raise InputError(
                 f"method is 'pooled', but {name} is a kappa without clusters, which has no "
                 "pseudovalues; pass 'welch' or 'normal'"
             )
-    if type(first) is not type(second):
-        raise InputError(
-            f"first is {first._name} but second is {second._name}; pass results of one measure"
-        )
     broadcast_shape([(name, np.asarray(result.n)) for name, result in named.items()])
-    if isinstance(first, BSAResult) and isinstance(second, BSAResult):
-        if first.ties != second.ties:
-            raise InputError(
-                f"first has ties={first.ties!r} but second {second.ties!r}; use one rule for both"
-            )
-        defined = np.maximum(first.status, second.status) != Status.UNDEFINED
-        if np.any(defined & (first.n_levels != second.n_levels)):
-            raise InputError(
-                f"first has {np.max(first.n_levels)} levels but second {np.max(second.n_levels)}, "
-                "so they are different measures; give both the same levels"
-            )
+    labels = [result.cluster_labels for result in named.values() if not np.ndim(result.n)]
+    one, other = (
+        set() if own is None else set(arrays.listed(own)) for own in [*labels, None, None][:2]
+    )
+    if common := len(one & other):
+        warnings.warn(
+            f"first and second share {common} cluster labels, so the standard error is wrong if "
+            "those are the same patients; use compare, or relabel them if they are different",
+            stacklevel=3,
+        )

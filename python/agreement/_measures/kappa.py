@@ -199,6 +199,8 @@ def free_response_kappa_findings(
 
     def kinds() -> list[Array]:
         _core.batch_shape(columns, 0)
+        if roles.count_missing(columns):
+            raise roles.missing_error(columns, remedy="drop the cases that a rater did not read")
         remedy = "pass True or 1 where the rater reported the finding, else False or 0"
         one, two = (counts.whole_numbers(column, 1, remedy) != 0 for column in columns)
         return [kind.view(np.uint8) for kind in (one & ~two, two & ~one, one & two)]
@@ -220,7 +222,7 @@ def _kappa(
         ) from None
     if cluster:
         fields["n_clusters"] = fields["_units"]
-        fields["cluster_labels"] = roles.typed(cluster.labels_of(notes["clusters"]))
+        fields["cluster_labels"] = roles.labels_of(cluster, notes["clusters"])
     made = finished(KappaResult, fields)
     if gaps.has_gaps(made):
         why_undefined = "neither rater has a finding; it needs at least one"

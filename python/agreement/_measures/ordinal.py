@@ -24,12 +24,13 @@ class OrdinalResult(Result):
     """What P_K and broad sense agreement have in common."""
 
     n_levels: Values
+    levels: Array | None = field(default=None, repr=False, compare=False)
     direction: Direction = "increasing"
     _tie_share: Values = field(default=None, repr=False)
     _permutation_variance: Values = field(default=None, repr=False)
     _has_pseudovalues: bool = field(default=False, repr=False)
 
-    _reported: ClassVar[tuple[str, ...]] = ("n_levels", "direction", "pseudovalues")
+    _reported: ClassVar[tuple[str, ...]] = ("n_levels", "levels", "direction", "pseudovalues")
     # The fields that assume independent rows, and are None without them.
     _of_plain_rows: ClassVar[tuple[str, ...]] = ("_permutation_variance",)
     _classic_methods: ClassVar[tuple[MethodName, ...]]
@@ -85,11 +86,15 @@ def on_columns(
         roles.check_levels_met(notes["levels"].tolist(), declared)
 
     shared: dict[str, Any] = {"_has_pseudovalues": bool(arguments["pseudovalues"])}
+    if "levels" in notes:
+        shared["levels"] = roles.labels_of(outcome, notes["levels"])
     if cluster is not None:
         shared |= dict.fromkeys(kind._of_plain_rows)
         shared["n_clusters"] = replies[0]["_units"]
-        shared["cluster_labels"] = roles.typed(cluster.labels_of(notes["clusters"]))
+        shared["cluster_labels"] = roles.labels_of(cluster, notes["clusters"])
     results = [finished(kind, fields | shared) for fields in replies]
+    if len(columns) > 1 and np.any(results[0].n_omitted):
+        notes["gaps"] = roles.count_missing(everything)
     if gaps.has_gaps(results[0]):
         _report(results[0], notes, outcome, declared)
     return results, notes
@@ -102,9 +107,11 @@ def on_tables(kind: type[R], arguments: Arguments) -> R:
     tables = tables.swapaxes(-1, -2) if is_down else tables
     stack = tables.reshape(-1, *tables.shape[-2:])
     (fields,), notes = _core.tables(kind._measure, arguments, stack, shape=tables.shape[:-2])
+    column = Column("counts", tables, labels[0 if is_down else 1])
+    if column.labels is not None and "levels" in notes:
+        fields["levels"] = roles.labels_of(column, notes["levels"])
     made = finished(kind, fields)
     if gaps.has_gaps(made):
-        column = Column("counts", tables, labels[0 if is_down else 1])
         _report(made, notes, column, range(tables.shape[-1]))
     return made
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError, shown
-from agreement._inference.comparison import Comparison, comparison
-from agreement._input import is_from_frame_library
+from agreement._inference.comparison import Comparison, check_names, comparison
+from agreement._input import named_columns
 from agreement._measures.bsa import BSAResult
 from agreement._measures.ordinal import OrdinalResult, on_columns
 from agreement._measures.pk import PKResult
@@ -112,7 +112,7 @@ def compare_paired(
             f"ties is {ties!r}, but P_K has no such option; leave it out, or pass measure='bsa'"
         )
     _core.choice(adjust, "adjust", ("holm", "bonferroni", None))
-    columns = _by_name(indicators)
+    check_names(columns := _by_name(indicators), "indicators")
     if not isinstance(direction, Mapping):
         direction = dict.fromkeys(columns, direction)
     if strays := [name for name in direction if name not in columns]:
@@ -123,15 +123,14 @@ def compare_paired(
     results, notes = on_columns(kind, named, arguments)
     none = np.empty((*np.shape(results[0].n), 0))
     contrasts = notes.get("contrasts", dict.fromkeys(("se", "acceleration", "covariance"), none))
-    return comparison(dict(zip(columns, results, strict=True)), contrasts, adjust)
+    shown_as = {column: str(name) for column, name in zip(named, columns, strict=True)}
+    gaps = {shown_as.get(column, column): count for column, count in notes.get("gaps", {}).items()}
+    return comparison(dict(zip(columns, results, strict=True)), contrasts, adjust, gaps)
 
 
 def _by_name(indicators: object) -> Mapping[Any, Any]:
-    columns = indicators
-    if is_from_frame_library(indicators):
-        from agreement._input import frames
-
-        columns = frames.columns_of(indicators, "indicators")
+    framed = named_columns(indicators, "indicators")
+    columns = indicators if framed is None else framed
     if not isinstance(columns, Mapping):
         kind = type(indicators).__name__
         raise TypeError(f"indicators is a {kind}; pass a data frame, or a dict of columns by name")

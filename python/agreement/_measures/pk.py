@@ -8,7 +8,7 @@ import numpy as np
 from agreement._inference.evidence import Scale
 from agreement._measures.ordinal import OrdinalResult, on_columns, on_tables
 from agreement._types import Data, Direction, NanPolicy, Seed, TableAxis, Values
-from agreement._values import plain, unwrapped
+from agreement._values import plain, same, unwrapped
 
 _SCALE = Scale(0, 1, 0.5)
 
@@ -36,6 +36,9 @@ class Pairs:
     tied_indicator: Values
     tied_outcome: Values
     tied_both: Values
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pairs) and same(vars(self), vars(other))
 
     @property
     def gamma(self) -> Values:
@@ -79,6 +82,9 @@ class PKResult(OrdinalResult):
     ----------
     n_levels
         The outcome levels that the dataset holds.
+    levels
+        Those that the call met, lowest first. None for a table without labels, and for a batch
+        with more than 1,000 undeclared ones.
     direction
         As declared.
     pseudovalues

@@ -79,14 +79,16 @@ impl Scratch {
         deviations: &mut [f64],
         team: Team,
     ) -> Result<f64> {
-        let perfect = perfect_total(sample.sizes.len());
+        let (levels, perfect) = (sample.sizes.len() as f64, perfect_total(sample.sizes.len()));
         let outputs = resized(&mut self.own_pairs, deviations.len())?;
         clusters.each(outputs, &mut (), team, |(), cluster, (pairs, magnitude)| {
             let weight = |at, _| raised_weight(sample, cluster.entries[at], cluster.peers[at]);
             let deleted;
             (*pairs, deleted) = weighted_pairs(cluster.entries, 0.0, weight);
-            // The terms that cancel grow with the weight deleted, and their error with their number.
-            *magnitude = deleted * (1.0 + deleted) * (1.0 + cluster.entries.len() as f64 / 32.0);
+            // The terms that cancel pair the weight deleted with all weights, at distances of up to
+            // `levels`. Their error grows with their number.
+            let terms = deleted * (levels + deleted) * levels / perfect;
+            *magnitude = terms * (1.0 + cluster.entries.len() as f64 / 32.0);
             Ok(())
         })?;
         let mut squares = 0.0;

@@ -1,0 +1,50 @@
+"""Which results measure the same thing."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from agreement._errors import InputError, shown
+from agreement._inference.difference import Difference
+from agreement._inference.evidence import Status
+from agreement._input import arrays
+from agreement._measures.bsa import BSAResult
+from agreement._result import Result
+
+
+def check_one_measure(results: Mapping[str, Result]) -> None:
+    """Refuse results of different measures, or of BSA with different levels or rules for ties."""
+    for name, result in results.items():
+        if not isinstance(result, Result) or isinstance(result, Difference):
+            raise TypeError(f"{name} is a {type(result).__name__}; pass the result of a measure")
+    (first, one), *others = results.items()
+    for second, other in others:
+        if type(one) is not type(other):
+            raise InputError(
+                f"{first} is {one._name} but {second} is {other._name}; pass results of one measure"
+            )
+        if isinstance(one, BSAResult) and isinstance(other, BSAResult) and one.ties != other.ties:
+            raise InputError(
+                f"{first} has ties={one.ties!r} but {second} {other.ties!r}; use one rule for both"
+            )
+    defined = {
+        name: own
+        for name, own in results.items()
+        if isinstance(own, BSAResult) and np.any(own.status != Status.UNDEFINED)
+    }
+    _check_levels({name: int(np.max(own.n_levels)) for name, own in defined.items()}, "{} levels")
+    lists = {
+        name: arrays.listed(own.levels) for name, own in defined.items() if own.levels is not None
+    }
+    _check_levels(lists, "the levels {}")
+
+
+def _check_levels(levels: Mapping[str, int | list[object]], phrase: str) -> None:
+    first = next(iter(levels), "")
+    for second, own in levels.items():
+        if own != levels[first]:
+            one, other = (shown(at) if isinstance(at, list) else at for at in (levels[first], own))
+            raise InputError(
+                f"{first} has {phrase.format(one)} but {second} {other}, so they are different "
+                "measures; give both the same levels, under the same names"
+            )

@@ -1,0 +1,228 @@
+"""Columns as files really hold them give the clean result, or a message whose remedy does."""
+
+import datetime
+import io
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+import pytest
+from samples import TABLES, X, Y, each_measure, each_on_columns
+from test_labels import GRADES, ORDER, ORDERED, UNORDERED
+
+import agreement as ag
+
+PATIENTS = ["P1", "P2", "P3"] * 2
+LABEL_HOLDERS = UNORDERED | {
+    "tuples": lambda labels: [("site", label) for label in labels],
+    "multi-index": lambda labels: pd.MultiIndex.from_arrays([labels, [1] * len(labels)]),
+}
+ON_LABELS = {
+    "pk": lambda labels, **options: ag.pk(X, Y, cluster=labels, **options),
+    "bsa": lambda labels, **options: ag.bsa(X, Y, cluster=labels, **options),
+    "paired": lambda labels, **options: ag.compare_paired({"x": X}, Y, cluster=labels, **options),
+    "kappa": lambda labels: ag.free_response_kappa(X, Y, X, cluster=labels),
+    "findings": lambda labels: ag.free_response_kappa_findings([1] * 6, [0, 1] * 3, cluster=labels),
+}
+each_holder = pytest.mark.parametrize("hold", LABEL_HOLDERS.values(), ids=LABEL_HOLDERS)
+each_call = pytest.mark.parametrize("call", ON_LABELS.values(), ids=ON_LABELS)
+
+
+@each_holder
+@pytest.mark.parametrize("blank", ["", "  ", "\N{NO-BREAK SPACE}"])
+def test_a_blank_label_is_missing(hold, blank):
+    for call in ON_LABELS.values():
+        with pytest.raises(ag.InputError, match="is missing at row 2"):
+            call(hold(["P1", "P1", blank, "P2", "P2", "P3"]))
+    found = ag.pk([*X, 0], [*Y, 2], cluster=hold([*PATIENTS, blank]), nan_policy="omit")
+    assert (found.se, found.n_omitted) == (ag.pk(X, Y, cluster=PATIENTS).se, 1)
+
+
+@each_holder
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("P1", "P1 "),
+        ("P1", "p1"),
+        ("P 1", "P1"),
+        ("007", "7"),
+        ("7", "7.0"),
+        ("\ufeffP1", "P1"),
+        ("\xe9", "e\u0301"),
+    ],
+    ids=ascii,
+)
+def test_labels_that_were_meant_as_one(hold, pair):
+    for call in ON_LABELS.values():
+        with pytest.raises(
+            ag.InputError, match=r"has both .* clean the labels, or pass integer codes"
+        ) as refusal:
+            call(hold([pair[0], "b", "c", pair[1], "b", "c"]))
+        assert all(repr(label) in str(refusal.value) for label in pair)
+
+
+@each_call
+def test_a_number_beside_its_text(call):
+    with pytest.raises(ag.InputError, match="both 1 and '1' at row 3"):
+        call([1, 2, 3, "1", 2, 3])
+
+
+@each_holder
+def test_a_word_for_missing_is_no_patient(hold):
+    with pytest.raises(ag.InputError, match=r"'NA'.* at row 5, which seems to mean missing"):
+        ag.pk(X, Y, cluster=hold([*PATIENTS[:5], "NA"]), nan_policy="omit")
+
+
+def test_labels_that_only_look_a_little_alike():
+    for labels in (
+        ["1.1", "1.10", "11"],
+        ["10", "1", "100"],
+        ["1 23", "12 3", "123"],
+        ["A01", "A1", "0"],
+        [(1, 23), (12, 3), (1, 2)],
+    ):
+        assert ag.pk(X, Y, cluster=labels * 2).n_clusters == 3
+    assert (
+        ag.pk(X, Y, cluster=pd.Categorical(PATIENTS, [*PATIENTS[:3], "p1", "NA"])).n_clusters == 3
+    )
+
+
+@each_on_columns
+@pytest.mark.parametrize("holder", ORDERED)
+def test_categories_that_were_meant_as_one(call, holder):
+    with pytest.raises(ag.InputError, match="both 'mild' and 'Mild '"):
+        call(X, ORDERED[holder]([*GRADES[:5], "Mild "], ["none", "mild", "Mild ", "severe"]))
+
+
+@each_on_columns
+@pytest.mark.parametrize("holder", ORDERED)
+@pytest.mark.parametrize(
+    "order",
+    [["1", "2", "10"], ["-2", "-1", "0"], ["2,5", "3,5", "10,5"], ["day 1", "day 2", "day 10"]],
+    ids=str,
+)
+def test_numbers_in_the_order_of_the_alphabet(call, holder, order):
+    values = [order[level] for level in Y]
+    column = ORDERED[holder](values, sorted(order))
+    for arguments in ((X, column), (column, Y)):
+        with pytest.raises(ag.InputError, match="as the alphabet does; convert it to numbers"):
+            call(*arguments)
+    assert call(X, column, levels=order) == call(X, ORDERED[holder](values, order)) == call(X, Y)
+
+
+def test_a_table_in_the_order_of_the_alphabet():
+    table = pd.crosstab(pd.Categorical(["1", "2", "10"] * 2, ordered=True), np.array(X))
+    with pytest.raises(ag.InputError, match="as the alphabet does"):
+        ag.pk_table(table, outcome="rows")
+
+
+@each_on_columns
+@pytest.mark.parametrize("holder", ["pandas", "polars", "arrow"])
+def test_levels_in_order_of_appearance(call, holder):
+    hold = ORDERED[holder]
+    with pytest.raises(ag.InputError, match="contradicts the order of its own categories"):
+        call(X, hold(GRADES, ORDER), levels=hold(["mild", "none", "severe"], ORDER))
+    assert call(X, hold(GRADES, ORDER), levels=hold(ORDER, ORDER)) == call(X, Y)
+
+
+def test_true_as_255():
+    plain = np.array([[1, 1, 0, 1, 0, 0], [1, 0, 0, 1, 1, 0]], bool)
+    odd = (plain * np.array([255, 1, 1, 1, 255, 1], np.uint8)).view(bool)
+    assert ag.bsa(*odd) == ag.bsa(*plain) == ag.bsa(*map(pd.Series, odd))
+    assert ag.pk(X, Y, cluster=odd[0]) == ag.pk(X, Y, cluster=plain[0])
+    assert ag.free_response_kappa_findings(*odd) == ag.free_response_kappa_findings(*plain)
+
+
+START = datetime.datetime(2027, 1, 1)
+KINDS_OF_TIME = {
+    "moment": lambda step: START + datetime.timedelta(days=step),
+    "in a zone": lambda step: START.replace(tzinfo=datetime.UTC) + datetime.timedelta(days=step),
+    "date": lambda step: START.date() + datetime.timedelta(days=step),
+    "time": lambda step: datetime.time(step),
+    "duration": lambda step: datetime.timedelta(seconds=step),
+}
+
+
+@each_on_columns
+@pytest.mark.parametrize("kind", KINDS_OF_TIME)
+@pytest.mark.parametrize("hold", [list, pd.Series, pl.Series, pa.array])
+def test_times_have_their_natural_order(call, kind, hold):
+    x, y = (hold([None, *map(KINDS_OF_TIME[kind], own[::-1])]) for own in (X, Y))
+    assert call(x, y, nan_policy="omit") == call(X[::-1], Y[::-1])
+
+
+@pytest.mark.parametrize("dtype", ["M8[D]", "M8[ns]", "m8[s]", ">M8[s]"])
+def test_numpy_times(dtype):
+    x, y = (np.array(["NaT", *np.array(own).astype(dtype)], dtype) for own in (X, Y))
+    assert ag.bsa(x, y, nan_policy="omit") == ag.bsa(list(x[1:]), y[1:]) == ag.bsa(X, Y)
+    np.testing.assert_array_equal(ag.bsa(X, y[1:]).levels, y[1::2])
+    with pytest.raises(ag.InputError, match="indicator is missing at row 0"):
+        ag.bsa(x, [0, *Y])
+
+
+def test_times_that_cannot_be_compared():
+    with pytest.raises(ag.InputError, match="without a declared order"):
+        ag.pk([START, START.replace(tzinfo=datetime.UTC)] * 3, Y)
+
+
+@pytest.mark.parametrize(
+    "hold", [lambda v: pl.Series(v).cast(pl.Time), lambda v: pa.array(v, pa.time64("ns"))]
+)
+def test_times_of_day_a_nanosecond_apart(hold):
+    assert ag.pk(hold(X), Y, cluster=hold([1, 2, 3] * 2)).se == ag.pk(X, Y, cluster=PATIENTS).se
+
+
+@each_on_columns
+@pytest.mark.parametrize("holder", ["pandas", "polars", "arrow chunked"])
+def test_narwhals_objects(call, holder):
+    grades = nw.from_native(ORDERED[holder](GRADES, ORDER), series_only=True)
+    frame = nw.from_native(pd.DataFrame({"x": X}))
+    assert call(frame["x"], grades) == call(X, Y)
+    assert ag.compare_paired(frame, Y) == ag.compare_paired({"x": X}, Y)
+
+
+@each_on_columns
+@pytest.mark.parametrize("holder", UNORDERED)
+@pytest.mark.parametrize("cell", ["<10", "n.d.", "3,5"])
+def test_one_cell_that_makes_a_column_text(call, holder, cell):
+    text, y = [*map(str, range(17)), cell, "18", "19"], [0, 1] * 10
+    for arguments in ((UNORDERED[holder](text), y), (y, UNORDERED[holder](text))):
+        with pytest.raises(
+            ag.InputError, match=f"holds '{cell}' at row 17.*convert the column to numbers"
+        ) as refusal:
+            call(*arguments)
+        assert "categorical" not in str(refusal.value)
+    converted = pd.to_numeric(pd.Series(text), errors="coerce")
+    assert call(converted, y, nan_policy="omit") == call(np.delete(range(20), 17), np.delete(y, 17))
+
+
+@each_call
+@pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv, pyarrow.csv.read_csv])
+def test_a_label_on_its_first_row_only(call, read):
+    labels = read(io.BytesIO(b"id,x\nP1,1\n,2\nP2,3\n,4\nP3,5\n,6\n"))["id"]
+    with pytest.raises(ag.InputError, match="missing at row 1; fill it down"):
+        call(labels)
+
+
+def test_a_missing_mark_is_no_zero():
+    with pytest.raises(ag.InputError, match="second is missing at row 1") as refusal:
+        ag.free_response_kappa_findings([1, 1, 0], [1, None, 1])
+    assert "0" not in str(refusal.value)
+
+
+@each_measure
+@pytest.mark.parametrize("outcome", [np.array(Y), pd.Categorical(GRADES, ORDER, ordered=True)])
+def test_a_table_with_its_totals(name, outcome):
+    table = pd.crosstab(outcome, np.array(X), margins=True)
+    with pytest.raises(ag.InputError, match="drop the totals"):
+        TABLES[name](table, outcome="rows")
+    found = TABLES[name](pd.crosstab(outcome, np.array(X)), outcome="rows")
+    assert found.estimate == getattr(ag, name)(X, Y).estimate
+
+
+def test_indicators_whose_names_read_alike():
+    with pytest.raises(ag.InputError, match="the names 1 and '1'"):
+        ag.compare_paired({1: X, "1": Y}, Y)
