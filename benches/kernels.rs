@@ -34,7 +34,7 @@ fn measure<M: Measure>(
                 values: &mut values,
                 team: TEAM,
             };
-            resampler.clusters::<M>(sample, origins, sample.rows, request)
+            resampler.clusters(&measure, sample, origins, sample.rows, request)
         });
     });
 }
@@ -50,6 +50,8 @@ fn kernels(criterion: &mut Criterion) {
         let input = Input::Columns {
             indicator: x,
             outcome: y,
+            strata: None,
+            weights: None,
         };
 
         let mut group = criterion.benchmark_group(format!("{rows} rows"));

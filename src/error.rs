@@ -2,8 +2,9 @@
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    #[error("a value is missing")]
-    Missing,
+    /// The Python layer finds the value, and says what is wrong with it.
+    #[error("a value is missing or out of range")]
+    BadValue,
     #[error("{what} is {found}, above the limit of {limit}; {remedy}")]
     TooLarge {
         what: &'static str,

@@ -6,7 +6,7 @@ use agreement::inference::Streams;
 use agreement::input::Column;
 use agreement::measures::{Bsa, Measure, Pk};
 use agreement::runtime::threads::Team;
-use agreement::study::{Columns, Data, OrdinalStudy, Resampling, Study};
+use agreement::study::{Columns, Data, OrdinalStudy, Resampling, Split, Study};
 use ndarray::{ArrayView1, Axis};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -47,10 +47,15 @@ fn check<M: Measure>(rows: &[Row], strata: &[Vec<Row>], key: u64, definition: fn
     let study = OrdinalStudy {
         measure: PhantomData::<M>,
         data: Data::Columns(Columns {
-            datasets: 1,
+            split: &Split::Lines {
+                datasets: 1,
+                rows: rows.len(),
+            },
             indicators: vec![column(&x)],
             outcome: column(&y),
             cluster: None,
+            strata: None,
+            weights: None,
             omit_missing: false,
         }),
         declared_levels: 0,

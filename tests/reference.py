@@ -134,14 +134,14 @@ def wilson_low(proportion, variance, t):
     return (centre - t * np.sqrt(variance + t * t / (4 * trials**2))) / (1 + t * t / trials)
 
 
-def guarded_low(e, j, s, w, ties, t):
+def guarded_low(e, j, s, w, row, ties, t):
     """The default lower limit on [0, 1], as docs/methods.md has it."""
 
     def limit(e, j, s):
         g = max(e - 0.5, 0)
-        c = min(e, j) - w * g / 2
+        c = min(e, j) - g * (w / 2 + max(w - row, 0))
         q = c * (1 - c)
-        v = max(s**2 + w**2 * (g**2 + q / 3) / 2, (6 * ties * w * q) ** 2)
+        v = max(s**2 + ((w * g) ** 2 + row**2 * q / 3) / 2, (6 * ties * w * q) ** 2)
         return wilson_low(c, v, t) if c > 0 else 0
 
     return min(limit(e, j, s), limit(1, 1, 0))
@@ -210,3 +210,75 @@ def by_counting(name, x, y, ties="half"):
         perfect = (len(levels) ** 3 - len(levels)) / 6
         estimate, change = means.sum() / 2 / perfect, (means[y] - shares) / (sizes[y] - 1) / perfect
     return estimate, estimate - (rows - 1) * change
+
+
+def guarded_variance(first, second, se, gap):
+    """That of a difference on [0, 1] at `gap` from its null. A result is its e, se, W and ties."""
+    floor = growth = 0
+    for (e, s, w, ties), sign in ((first, np.sign(gap)), (second, -np.sign(gap))):
+        floor += w**2 * (4 * max(sign * (e - 0.5), 0) ** 2 + 2 * ties * e * (1 - e) + 0.01)
+        growth += sign * s**2 * (2 * e - 1) / (e * (1 - e))
+    return max(se**2, floor) + 1.25 * se**2 / (first[1] ** 2 + second[1] ** 2) * max(
+        growth, 0
+    ) * abs(gap)
+
+
+def weighted_pairs(x, y, weights, strata):
+    """The weights of the five kinds of pairs inside strata."""
+    sx, sy = signs(x), signs(y)
+    weight = np.triu(np.outer(weights, weights) * (signs(strata) == 0), 1)
+    kinds = [
+        sx * sy > 0,
+        sx * sy < 0,
+        (sx == 0) & (sy != 0),
+        (sx != 0) & (sy == 0),
+        (sx == 0) & (sy == 0),
+    ]
+    return [weight[kind].sum() for kind in kinds]
+
+
+def weighted_pk(x, y, weights, strata):
+    concordant, discordant, tied, _, _ = weighted_pairs(x, y, weights, strata)
+    pairs = concordant + discordant + tied
+    return (concordant + tied / 2) / pairs if pairs else np.nan
+
+
+def weighted_bsa(x, y, weights, levels, ties="half"):
+    total = 0
+    for (low, lower), (high, higher) in itertools.combinations(enumerate(levels), 2):
+        weight = np.outer(weights * (y == higher), weights * (y == lower))
+        if not weight.any():
+            return np.nan
+        scores = (signs(x) > 0) + (signs(x) == 0) / 2 * (ties == "half")
+        total += (high - low) * np.average(scores, weights=weight)
+    return 2 * total / ((len(levels) ** 3 - len(levels)) / 6) - 1 if len(levels) > 1 else np.nan
+
+
+def weighted_measure(name, y, ties="half"):
+    """The measure as a function of indicator, outcome, weights and strata."""
+    levels = np.unique(y)
+    return (
+        weighted_pk
+        if name == "pk"
+        else lambda x, y, weights, _: weighted_bsa(x, y, weights, levels, ties)
+    )
+
+
+def pooled_kappa(*marks):
+    """Free-response kappa over all pairs of raters who both read a case."""
+    pairs = [
+        np.array(pair)[:, ~np.isnan(np.sum(pair, axis=0))]
+        for pair in itertools.combinations(marks, 2)
+    ]
+    first, second = np.hstack(pairs) == 1
+    return kappa(first & ~second, second & ~first, first & second)
+
+
+def best_accuracy(x, y):
+    """By trying every ordered choice of cuts."""
+    levels, codes = np.unique(y, return_inverse=True)
+    choices = itertools.combinations_with_replacement([-np.inf, *np.unique(x)], len(levels) - 1)
+    return max(
+        np.mean(np.bincount(codes, np.searchsorted(cuts, x) == codes) / np.bincount(codes))
+        for cuts in choices
+    )

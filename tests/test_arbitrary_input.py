@@ -64,10 +64,11 @@ COMMON["n_resamples"] = COMMON["n_resamples"].filter(
 )
 DIRECTION = {"direction": option("increasing", "decreasing")}
 TIES = {"ties": option("half", "strict")}
-CLUSTER = {"cluster": usual_column}
+CLUSTER = {"cluster": usual_column, "by": mostly(st.sampled_from([None, [0, 1] * 3]), columns)}
 ON_COLUMNS = COMMON | DIRECTION | CLUSTER | {
     "levels": mostly(st.sampled_from([None, [0, 1, 2], [2, 0, 1, 3]]), columns),
     "nan_policy": option("raise", "omit", "omit"),
+    "weights": usual_column, "strata": mostly(st.sampled_from([None, None, [0, 1] * 3]), columns),
     "pseudovalues": option(True, False), "axis": option(-1, -1, 0),
 }  # fmt: skip
 PAIRED = {"measure": option("pk", "bsa"), "adjust": option("holm", "bonferroni", None)}
@@ -88,6 +89,16 @@ SIGNATURES = {
         [column, mostly(st.just([0, 1] * 3), columns)],
         {},
         COMMON | CLUSTER,
+    ),
+    ag.level_areas: (
+        [column, usual_column],
+        {},
+        {k: v for k, v in ON_COLUMNS.items() if k not in ("by", "axis")},
+    ),
+    ag.cut_points: (
+        [column, usual_column],
+        {},
+        {k: ON_COLUMNS[k] for k in ("cluster", "levels", "direction", "nan_policy")},
     ),
     ag.compare_paired: ([indicators, usual_column], {}, ON_COLUMNS | PAIRED),
 }
@@ -116,8 +127,16 @@ def test_every_measure(function, data):
         return
     assert str(result)
     json.dumps(result.to_dict(), allow_nan=False)
+    if isinstance(result, ag.CutPoints):
+        attempt(result.classify, data.draw(columns))
+        return
+    assert "se" in result.to_frame(backend=data.draw(st.sampled_from(["pandas", "polars"]))).columns
     if isinstance(result, ag.Comparison):
         return
+    if comparison := attempt(
+        ag.compare, result if result.labels is not None else {1: result, 2: result}
+    ):
+        assert str(comparison)
     interval = attempt(
         result.confidence_interval, **data.draw(st.fixed_dictionaries({}, optional=AFTERWARDS))
     )

@@ -1,5 +1,6 @@
 """Paired and independent comparisons against literal jackknives and SciPy."""
 
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -39,8 +40,19 @@ def test_paired_against_literal_pseudovalues(name, options, cluster):
 
     estimates = np.array([result.estimate for result in comparison.results.values()])
     width, w = 1 + (name == "bsa"), reference.unit_share(reference.row_stakes(name, y), cluster)
-    ties = np.array([reference.tie_share(values) for values in THREE.values()])
-    unseen = w**2 * ((estimates - 1 + width / 2) ** 2 + (width * ties) ** 2 / 8)
+    terms = [
+        (1 - (1 - result.estimate) / width, result.se / width, w, reference.tie_share(values))
+        for result, values in zip(comparison.results.values(), THREE.values(), strict=True)
+    ]
+    unseen = np.zeros(3)
+    for a, b in itertools.permutations(range(3), 2):
+        difference = comparison.differences["abc"[a], "abc"[b]]
+        gap = estimates[a] - estimates[b]
+        variance = width**2 * reference.guarded_variance(
+            terms[a], terms[b], difference.se / width, gap / width
+        )
+        assert_close(difference.test()[:2], (gap / np.sqrt(variance), df))
+        unseen[a] = max(unseen[a], (variance - difference.se**2) / 2)
     steps = np.diff(np.eye(3), axis=0)
     covariance = steps @ (np.cov(pseudovalues) / units + np.diag(unseen)) @ steps.T
     f = steps @ estimates @ np.linalg.solve(covariance, steps @ estimates) * (df - 1) / (2 * df)
@@ -150,7 +162,8 @@ def test_the_table_shows_every_indicator_and_pair():
     for number in (
         difference.estimate,
         difference.adjusted_pvalue,
-        *difference.confidence_interval(method="bca"),
+        difference.bootstrap_se,
+        *difference.confidence_interval(),
     ):
         assert f"{number:.3f}" in lines["a - c"]
 
@@ -260,4 +273,5 @@ def test_one_pair_of_many_takes_little_memory():
     assert (
         found.se == ag.compare_paired({3: indicators[3], 7: indicators[7]}, y).differences[7, 3].se
     )
-    assert peak < 400 * len(comparison.differences)
+    all_resamples = len(comparison.differences) * found.bootstrap_distribution.nbytes
+    assert peak < all_resamples / 20

@@ -6,15 +6,11 @@ import random_designs as designs
 
 SEEDS = designs.FRESH[:12]
 REPLICATES = 1000
-# A difference is symmetric about its estimate, so it misses a small group's skew.
-SHORT = {("two groups", 1001)}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("family", designs.FAMILIES)
-def test_the_default_interval_covers(family, seed, request):
-    if (family, seed) in SHORT:
-        request.applymarker(pytest.mark.xfail(reason="a known shortfall", strict=True))
+def test_the_default_interval_covers(family, seed):
     design = designs.design(family, seed)
     least, most = designs.bounds(family, design)
     (found,) = design.run(REPLICATES)

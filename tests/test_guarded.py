@@ -47,7 +47,8 @@ def test_against_the_formulas(name, options, data, clustered):
     least = -1 if name == "bsa" else 0
     e, j = ((value - least) / (1 - least) for value in (result.estimate, result.jackknife_estimate))
     w = reference.unit_share(reference.row_stakes(name, y), cluster)
-    rest = result.se / (1 - least), w, reference.tie_share(x), stats.t.ppf(0.975, result.df)
+    row = reference.unit_share(reference.row_stakes(name, y))
+    rest = result.se / (1 - least), w, row, reference.tie_share(x), stats.t.ppf(0.975, result.df)
     limits = np.array(
         [reference.guarded_low(e, j, *rest), 1 - reference.guarded_low(1 - e, 1 - j, *rest)]
     )

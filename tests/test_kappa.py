@@ -158,3 +158,56 @@ def test_a_clustered_batch_equals_its_single_calls():
         assert_close(batch.cluster_kappas[at, own], single.cluster_kappas)
         assert np.isnan(batch.cluster_kappas[at, ~own]).all()
         assert not batch.cluster_weights[at, ~own].any()
+
+
+@allow_undefined
+@given(st.integers(2, 6), st.integers(0, 2**32), st.booleans(), st.sampled_from([0, 0.3]))
+def test_many_raters_against_literal_deletion(raters, seed, clustered, unread):
+    rng = np.random.default_rng(seed)
+    marks = np.where(rng.random((raters, 25)) < unread, np.nan, rng.random((raters, 25)) < 0.4)
+    is_read = np.sum(~np.isnan(marks), axis=0) > 1
+    found = is_read & (np.nansum(marks, axis=0) > 0)
+    assume(found.any())
+    cluster = rng.integers(0, 8, 25) if clustered else None
+    result = ag.free_response_kappa_findings(
+        *marks, cluster=cluster, nan_policy="omit", pseudovalues=True
+    )
+    pseudovalues, se = reference.jackknife(
+        reference.pooled_kappa, marks[:, found], cluster[found] if clustered else None
+    )
+    assert_close(result.estimate, reference.pooled_kappa(*marks))
+    assert_close(result.pseudovalues if clustered else result.pseudovalues[found], pseudovalues)
+    assert (result.n, result.n_omitted, result.both is None) == (
+        found.sum(),
+        np.sum(~is_read),
+        raters > 2,
+    )
+    if clustered or raters > 2:
+        assert_close(result.se, se)
+        assert result.to_dict()["confidence_interval"]["method"] == "guarded"
+
+
+def test_many_raters_findings_are_like_clusters_of_one():
+    marks, options = np.random.default_rng(0).random((4, 50)) < 0.5, {"n_resamples": 40, "rng": 0}
+    rows, clusters = (
+        ag.free_response_kappa_findings(*marks, cluster=own, **options) for own in (None, range(50))
+    )
+    assert (rows.confidence_interval(), rows.test(0.4)) == (
+        clusters.confidence_interval(),
+        clusters.test(0.4),
+    )
+    np.testing.assert_array_equal(rows.bootstrap_distribution, clusters.bootstrap_distribution)
+    for call, message in (
+        (lambda: rows.cohen_kappa(9), "more than two raters"),
+        (lambda: rows.confidence_interval(method="clopper-pearson"), "too narrow"),
+        (lambda: ag.free_response_kappa_findings([1, 0], [1, 1], [1, 2]), r"others\[0\] holds 2"),
+        (lambda: ag.free_response_kappa(1, 2, 3, pseudovalues=True), "pass cluster="),
+    ):
+        with pytest.raises(ag.InputError, match=message):
+            call()
+
+
+def test_the_exact_test_against_scipy():
+    for alternative in ("greater", "less"):
+        found = ag.free_response_kappa(6, 31, 35).test(0.5, alternative, "clopper-pearson")
+        assert_close(found.pvalue, stats.binomtest(35, 72, 1 / 3, alternative).pvalue)

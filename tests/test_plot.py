@@ -75,3 +75,22 @@ def test_close_levels_get_distinct_labels():
     assert [label.get_text()[:7] for label in ax.get_xticklabels()] == [
         f"100000{at}" for at in range(4)
     ]
+
+
+def test_a_forest_of_a_labelled_batch():
+    areas = ag.level_areas(*noisy(60, 3))
+    ax = plot.forest(areas, confidence_level=0.8)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["0, 1", "0, 2", "1, 2"]
+    ends = [segment[:, 0] for segment in ax.collections[0].get_segments()]
+    assert_close(np.transpose(ends), areas.confidence_interval(0.8))
+    assert ax.get_xlabel().endswith("(80% CI)")
+
+
+def test_levels_draws_the_cuts():
+    x, y = noisy(60, 3)
+    found = ag.cut_points(x, y)
+    for cuts in (found, [*found.cuts, np.inf]):
+        dashed = [
+            line for line in plot.levels(x, y, cuts=cuts).lines if line.get_linestyle() == "--"
+        ]
+        assert [line.get_ydata()[0] for line in dashed] == found.cuts.tolist()

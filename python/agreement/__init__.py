@@ -10,16 +10,19 @@ from agreement._inference.comparison import Comparison
 from agreement._inference.difference import Difference
 from agreement._inference.evidence import HypothesisTest, Interval, Status
 from agreement._measures.bsa import BSAResult, bsa, bsa_table
+from agreement._measures.compare import compare
+from agreement._measures.cuts import CutPoints, cut_points
 from agreement._measures.independent import compare_independent
 from agreement._measures.kappa import KappaResult, free_response_kappa, free_response_kappa_findings
 from agreement._measures.paired import compare_paired
-from agreement._measures.pk import Pairs, PKResult, pk, pk_table
+from agreement._measures.pk import Pairs, PKResult, level_areas, pk, pk_table
 from agreement._result import Result
 from agreement._simulate import Simulation, simulate
 
 __all__ = [
     "BSAResult",
     "Comparison",
+    "CutPoints",
     "Difference",
     "HypothesisTest",
     "InputError",
@@ -35,10 +38,13 @@ __all__ = [
     "__version__",
     "bsa",
     "bsa_table",
+    "compare",
     "compare_independent",
     "compare_paired",
+    "cut_points",
     "free_response_kappa",
     "free_response_kappa_findings",
+    "level_areas",
     "pk",
     "pk_table",
     "simulate",

@@ -1,20 +1,69 @@
-"""Results as text and as plain values."""
+"""One flat description of a result, and the dicts and data frames that are made of it."""
 
-import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from agreement._inference.evidence import HypothesisTest, Status
-from agreement._types import MethodName
+from agreement._inference.evidence import HypothesisTest, Interval, Status
+from agreement._input.arrays import listed
+from agreement._lazy import frames, importing
+from agreement._types import Backend, MethodName, Values
 from agreement._values import plain
 
 if TYPE_CHECKING:
     from agreement._result import Result
 
+# Columns by name. Those of labels are a pair: the labels, and each row's code.
+Rows: TypeAlias = dict[str, Any]
 
-def as_dict(result: "Result") -> dict[str, Any]:
+_STATUS_NAMES = [status.name for status in Status]
+_PRIVATE = ("cluster_labels", "pseudovalues", "cluster_kappas", "cluster_weights")
+_MOST_LEVELS = 100
+
+
+def default_test(result: "Result", method: MethodName | None = None) -> HypothesisTest | None:
+    """Test for no association or no difference, if the measure has a value for that."""
+    if result._scale().chance is None:
+        return None
+    return result.test(method=None if method in ("percentile", "bca") else method)
+
+
+def rows_of(
+    result: "Result", confidence_level: float = 0.95, method: MethodName | None = None
+) -> Rows:
+    """Describe each dataset of a result in a row."""
+    low, high = result.confidence_interval(confidence_level, method)
+    test, nothing = default_test(result, method), np.full(np.shape(result.n), np.nan)
+    figures: dict[str, Values] = {
+        "estimate": result.estimate,
+        "se": result.se,
+        "low": low,
+        "high": high,
+        "pvalue": nothing if test is None else test.pvalue,
+        "df": result.df if test is None else test.df,
+        "n": result.n,
+        "n_clusters": nothing if result.n_clusters is None else result.n_clusters,
+    }
+    # A copy, since the frame is the user's to change.
+    rows: Rows = {name: np.array(values).ravel() for name, values in figures.items()}
+    if result.labels is not None:
+        rows = {"label": (listed(result.labels), np.arange(result.labels.size))} | rows
+    return rows | {"status": (_STATUS_NAMES, np.ravel(result.status))}
+
+
+def frame(rows: Rows, backend: Backend) -> Any:
+    """Return the rows as a data frame."""
+    with importing:
+        return frames.frame_of(rows, backend)
+
+
+def as_dict(result: "Result", confidence_level: float, method: MethodName | None) -> dict[str, Any]:
     """Return a result as strict JSON."""
+
+    def interval(method: MethodName) -> dict[str, object]:
+        limits: Interval = result.confidence_interval(confidence_level, method)
+        return limits._asdict() | {"confidence_level": float(confidence_level), "method": method}
+
     names = [
         "estimate",
         "se",
@@ -22,122 +71,24 @@ def as_dict(result: "Result") -> dict[str, Any]:
         "df",
         "n",
         "n_omitted",
+        "labels",
         "n_clusters",
         "cluster_labels",
+        "pseudovalues",
     ]
-    summary = {"measure": result._measure}
-    summary |= {name: getattr(result, name) for name in (*names, *result._reported)}
-    summary["status"] = np.array([status.name for status in Status])[np.asarray(result.status)]
-    intervals = {"confidence_interval": result._methods()[0]}
+    hidden = _PRIVATE if result.pseudovalues is None else ()
+    summary: dict[str, Values] = {"measure": result._measure}
+    summary |= {
+        name: None if name in hidden else getattr(result, name)
+        for name in (*names, *result._reported)
+    }
+    if np.size(summary.get("levels", 0)) > _MOST_LEVELS:
+        summary["levels"] = None
+    summary["status"] = np.take(_STATUS_NAMES, result.status)
+    summary["confidence_interval"] = interval(result._methods()[0] if method is None else method)
+    summary["test"] = test._asdict() if (test := default_test(result, method)) else None
     if result.bootstrap_distribution is not None:
-        intervals["bca_interval"] = "bca"
+        summary["bca_interval"] = interval("bca")
         summary["bootstrap_se"] = result.bootstrap_se
         summary["n_undefined_resamples"] = result.n_undefined_resamples
-    return dict(plain(summary)) | {
-        name: plain(result.confidence_interval(method=method)._asdict())
-        | {"confidence_level": 0.95, "method": method}
-        for name, method in intervals.items()
-    }
-
-
-def text(result: "Result") -> str:
-    """Return a result's printed form."""
-    if np.ndim(result.status):
-        counts = [(np.count_nonzero(result.status == status), status.name) for status in Status]
-        statuses = "".join(f", {count} {name}" for count, name in counts if count)
-        return f"{result._name} of a batch of shape {result.status.shape}{statuses}"
-    spec = _format(result)
-    intervals = f"95% CI {interval_text(result, None, spec)}, {result._methods()[0]}"
-    if result.bootstrap_distribution is not None:
-        intervals += f"; {interval_text(result, 'bca', spec)}, BCa"
-    status = f" [{result.status.name}]" if result.status else ""
-    return (
-        f"{result._name} = {result.estimate:{spec}} ({intervals}), "
-        f"se {result.se:{spec}}, n = {result.n}{_rows_text(result)}{status}{_levels_text(result)}"
-    )
-
-
-def interval_text(result: "Result", method: MethodName | None, spec: str) -> str:
-    """Return the ends of a 95% interval."""
-    return " to ".join(format(end, spec) for end in result.confidence_interval(method=method))
-
-
-def _format(result: "Result") -> str:
-    """Three decimals, or as many as show two digits of the standard error."""
-    digits = 1 - math.floor(math.log10(result.se)) if result.se > 0 else 3
-    return f".{min(max(digits, 3), 9)}f"
-
-
-def _rows_text(result: "Result", gaps: dict[str, int] | None = None) -> str:
-    clusters = "" if result.n_clusters is None else f" in {result.n_clusters} clusters"
-    causes = ", ".join(f"{count} in {_one_line(name)}" for name, count in (gaps or {}).items())
-    omitted = f", {result.n_omitted} omitted" if result.n_omitted else ""
-    return clusters + omitted + (f" (missing: {causes})" if causes else "")
-
-
-def _levels_text(result: "Result") -> str:
-    """Show the order of the levels, unless it is that of numbers or times."""
-    levels = getattr(result, "levels", None)
-    if levels is None or levels.dtype != object or not isinstance(levels[0], (str, bytes)):
-        return ""
-    names = levels if len(levels) <= 7 else [*levels[:3], "...", *levels[-2:]]
-    return "\nLevels: " + " < ".join(map(_one_line, names))
-
-
-def _one_line(name: object) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in str(name))
-
-
-class Entry(NamedTuple):
-    """One line of the table."""
-
-    name: object
-    result: "Result"
-    pvalue: float
-    adjusted_pvalue: float
-
-
-def results_table(
-    own: list[Entry],
-    pairs: list[Entry],
-    overall: HypothesisTest,
-    adjust: str | None,
-    gaps: dict[str, int] | None,
-) -> str:
-    """Lay out the indicators, their differences and the overall test."""
-    first, spec = own[0].result, max(_format(entry.result) for entry in own)
-    intervals: dict[str, MethodName | None] = {"95% CI": None}
-    if first.bootstrap_distribution is not None:
-        intervals["BCa 95% CI"] = "bca"
-    p_headings = ["p", f"p ({adjust.capitalize()})"] if adjust else ["p"]
-    table: list[list[str]] = []
-    for heading, entries in ((["Indicator", first._name], own), (["Pair", "Difference"], pairs)):
-        if entries:
-            table += [[], [*heading, "se", *intervals, *p_headings]]
-        table += [
-            [_one_line(name), f"{result.estimate:{spec}}", f"{result.se:{spec}}"]
-            + [interval_text(result, method, spec) for method in intervals.values()]
-            + [_p_text(pvalue) for pvalue in (own, adjusted)[: len(p_headings)]]
-            for name, result, own, adjusted in entries
-        ]
-    lines = [
-        f"{first._name} on {first.n} rows{_rows_text(first, gaps)}{_levels_text(first)}",
-        *_aligned(table),
-    ]
-    if pairs:
-        statistic, df, pvalue = overall
-        f_test = f"F({df[0]:.0f}, {df[1]:.0f}) = {statistic:.2f}, " if statistic >= 0 else ""
-        lines += ["", f"All equal: {f_test}p {_p_text(pvalue, '= ')}"]
-    return "\n".join(lines)
-
-
-def _p_text(pvalue: float, equals: str = "") -> str:
-    return "< 0.001" if pvalue < 0.001 else f"{equals}{pvalue:.3f}"
-
-
-def _aligned(table: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*filter(None, table), strict=True)]
-    return [
-        "  ".join((cell.rjust if at else cell.ljust)(widths[at]) for at, cell in enumerate(row))
-        for row in table
-    ]
+    return dict(plain(summary))

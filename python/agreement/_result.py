@@ -2,20 +2,22 @@
 
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar, get_args
+from typing import Any, ClassVar, Self, TypeVar, get_args
 
 import numpy as np
 
-from agreement import _report
+from agreement import _by_unit, _report, _text
 from agreement._core import choice
 from agreement._errors import InputError, real
 from agreement._inference.evidence import Evidence, HypothesisTest, Interval, Scale, Status
 from agreement._inference.methods import METHODS, Method
-from agreement._types import Alternative, Array, MethodName, TestName, Values
+from agreement._input.arrays import listed
+from agreement._types import Alternative, Array, Backend, MethodName, TestName, Values
 from agreement._values import frozen, same, unwrapped
 
 R = TypeVar("R", bound="Result")
 _STATUSES = tuple(Status)
+_BY_UNIT = ("pseudovalues", "cluster_kappas", "cluster_weights")
 
 
 def finished(kind: type[R], values: dict[str, Any]) -> R:
@@ -27,7 +29,7 @@ def finished(kind: type[R], values: dict[str, Any]) -> R:
     return made
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result:
     """What the results of all measures and their differences have.
 
@@ -50,6 +52,8 @@ class Result:
         The rows that were left out. None for a difference.
     status : Status
         How far the data support the result.
+    labels
+        Of the datasets of a batch from `by`, `level_areas` or a data frame. Else None.
     n_clusters, cluster_labels
         The number of clusters that are units, and their sorted labels. None without `cluster`.
     bootstrap_distribution
@@ -69,16 +73,19 @@ class Result:
     n: Values
     status: Values
     n_omitted: Values = field(default=None, compare=False)
+    labels: Array | None = field(default=None, compare=False)
     n_clusters: Values = None
-    cluster_labels: Array | None = field(default=None, repr=False)
-    bootstrap_distribution: Array | None = field(default=None, repr=False)
-    _acceleration: Values = field(default=None, repr=False)
-    _units: Values = field(repr=False)
-    _comparisons: Values = field(repr=False)
-    _unit_share: Values = field(default=None, repr=False)
-    # Values by row or cluster, dataset after dataset: `sizes` tells how many each dataset has, and
-    # `places` where each cluster stands in `cluster_labels`.
-    _by_unit: dict[str, Array] | None = field(default=None, repr=False)
+    cluster_labels: Array | None = None
+    bootstrap_distribution: Array | None = None
+    _acceleration: Values = None
+    _units: Values
+    _comparisons: Values
+    _unit_share: Values = None
+    _row_share: Values = None
+    _by_unit: dict[str, Array] | None = None
+    _has_pseudovalues: bool = False
+    # Whether the datasets of a batch are groups that share no rows.
+    _are_groups: bool = field(default=False, compare=False)
 
     # The measure's name in the core and in print, and what `to_dict` adds.
     _measure: ClassVar[str]
@@ -88,6 +95,15 @@ class Result:
     _guarded: ClassVar[Method]
     _tests: ClassVar[tuple[TestName, ...]] = ()
     _lacks_a_null: ClassVar[str]
+
+    @cached_property
+    def pseudovalues(self) -> Array | None:
+        """Each unit's, along the last axis. None unless asked for.
+
+        They stand in the order of a dataset's rows, or of `cluster_labels`, with NaN for a row that
+        is no unit, for an absent cluster, and past the end of a short group.
+        """
+        return self._along_units("pseudovalues") if self._has_pseudovalues else None
 
     @cached_property
     def n_undefined_resamples(self) -> Values:
@@ -175,8 +191,13 @@ class Result:
         with np.errstate(all="ignore"):
             return HypothesisTest(*map(unwrapped, chosen.test(self._evidence(), null, alternative)))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(
+        self, confidence_level: float = 0.95, method: MethodName | None = None
+    ) -> dict[str, Any]:
         """Return plain values that are strict JSON, with None for what is not finite.
+
+        They include an interval and the default test. Clusters' labels and values by unit are None
+        unless pseudovalues were asked for.
 
         Examples
         --------
@@ -184,10 +205,70 @@ class Result:
         >>> summary["status"], summary["df"], summary["confidence_interval"]["method"]
         ('OK', None, 'agresti-coull')
         """
-        return _report.as_dict(self)
+        return _report.as_dict(self, confidence_level, method)
 
-    def __str__(self) -> str:
-        return _report.text(self)
+    def to_frame(
+        self,
+        confidence_level: float = 0.95,
+        method: MethodName | None = None,
+        backend: Backend = "pandas",
+    ) -> Any:
+        """Return a data frame with a row for each dataset.
+
+        Parameters
+        ----------
+        confidence_level, method
+            As for `confidence_interval`. The p-value is that of the method's test, or for a
+            bootstrap that of the default.
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Examples
+        --------
+        >>> list(ag.pk([[1, 3, 2, 4], [2, 3, 1, 4]], [0, 0, 1, 1]).to_frame().columns)
+        ['estimate', 'se', 'low', 'high', 'pvalue', 'df', 'n', 'n_clusters', 'status']
+        """
+        return _report.frame(_report.rows_of(self, confidence_level, method), backend)
+
+    def split(self) -> dict[Any, Self]:
+        """Return the single results of a batch by label, or by position if it has none.
+
+        Examples
+        --------
+        >>> phases = ag.pk([1, 3, 2, 4, 2, 3, 1, 4], [0, 0, 1, 1] * 2, by=list("aaaabbbb"))
+        >>> phases.split()["b"].estimate
+        0.5
+        """
+        if not (shape := np.shape(self.n)):
+            raise InputError("the result is of a single dataset; split a batch")
+        places = [place if len(shape) > 1 else place[0] for place in np.ndindex(shape)]
+        names = places if self.labels is None else listed(self.labels)
+        if len(set(names)) < len(names):
+            raise InputError("labels repeats a label; take the datasets by position")
+        return {name: self[place] for name, place in zip(names, places, strict=True)}
+
+    def __getitem__(self, index: Any) -> Self:
+        """Take a dataset, or some, by position."""
+        if not np.ndim(self.n):
+            raise TypeError("the result is of a single dataset; pass a batch to take datasets from")
+        if isinstance(index, str):
+            raise TypeError(f"index is {index!r}; pass a position, or look a label up in split()")
+        is_single = not np.ndim(self.n[index])
+        stored = (name for name in _BY_UNIT if self._by_unit is None and name in vars(self))
+        own = {
+            name: getattr(self, name) for name in (*(item.name for item in fields(self)), *stored)
+        }
+        for name, value in own.items():
+            if isinstance(value, np.ndarray) and name not in ("cluster_labels", "levels"):
+                trailing = [slice(None)] * (value.ndim - self.n.ndim)
+                own[name] = unwrapped(value[*np.index_exp[index], *trailing])
+        if self._by_unit is not None:
+            own["_by_unit"], own["cluster_labels"] = _by_unit.taken(
+                self._by_unit, self._starts, self.cluster_labels, index
+            )
+        return finished(type(self), frozen(own | {"labels": None} if is_single else own))
+
+    def __repr__(self) -> str:
+        return _text.of_result(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(frozen(state))
@@ -218,21 +299,20 @@ class Result:
         figures = self.estimate, self.se, self.jackknife_estimate, self.df, self.n, self.status
         design = self._units, self._comparisons, self._acceleration
         return Evidence(
-            self._scale(), *figures, *design, self.bootstrap_distribution, self._unit_share, **own
+            self._scale(),
+            *figures,
+            *design,
+            self.bootstrap_distribution,
+            self._unit_share,
+            self._row_share,
+            **own,
         )
 
-    def _unseen_variance(self) -> Values:
-        """Return what an unseen unit adds to the variance of a difference."""
-        raise NotImplementedError
-
     def _along_units(self, name: str, absent: float = np.nan) -> Array | None:
-        """Lay one of the lines by unit along a last axis, which a batch may make large."""
-        if self._by_unit is None:
+        if self._by_unit is None or name not in self._by_unit:
             return None
-        sizes, values = self._by_unit["sizes"], self._by_unit[name]
-        width = sizes.max(initial=0) if self.cluster_labels is None else len(self.cluster_labels)
-        if values.size < sizes.size * width:
-            dense = np.full((sizes.size, width), absent)
-            dense[np.arange(sizes.size).repeat(sizes.ravel()), self._by_unit["places"]] = values
-            values = frozen(dense)
-        return values.reshape(*sizes.shape, width)
+        return frozen(_by_unit.dense(self._by_unit, name, self.cluster_labels, absent))
+
+    @cached_property
+    def _starts(self) -> Array:
+        return _by_unit.starts_of((self._by_unit or {})["sizes"])

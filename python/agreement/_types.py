@@ -16,6 +16,7 @@ Shape: TypeAlias = tuple[int, ...]
 # Those of a public function, by name. The core checks the options among them.
 Arguments: TypeAlias = dict[str, Any]
 Data: TypeAlias = "ArrayLike | Sequence[object]"
+OptionalData: TypeAlias = "ArrayLike | Sequence[object] | None"
 Seed: TypeAlias = (
     "int | Sequence[int] | np.integer[Any] | np.random.SeedSequence | np.random.BitGenerator"
     " | np.random.Generator | None"

@@ -72,3 +72,10 @@ def frozen(value: T) -> T:
         for item in value.values() if isinstance(value, dict) else value:
             frozen(item)
     return value
+
+
+def name_text(name: object, between: str = ", ") -> str:
+    """Write a label or a name on one line."""
+    if isinstance(name, tuple):
+        return between.join(map(name_text, name))
+    return "".join(letter if letter.isprintable() else " " for letter in str(name))

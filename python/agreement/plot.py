@@ -11,15 +11,18 @@ from matplotlib.axes import Axes
 from agreement import _core
 from agreement._errors import InputError
 from agreement._inference.comparison import Comparison
-from agreement._input import arrays, read, roles
+from agreement._inference.difference import Difference
+from agreement._input import arrays, counts, read, roles
 from agreement._input.column import is_number
-from agreement._report import interval_text
+from agreement._measures.cuts import CutPoints
 from agreement._result import Result
-from agreement._types import Array, Data, NanPolicy
+from agreement._types import Array, Data, NanPolicy, OptionalData
+from agreement._values import name_text
 
 __all__ = ["forest", "levels"]
 
-_INK, _POINTS, _GUIDES = "0.1", "#3b78b0", "0.55"
+_INK, _POINTS, _GUIDES, _CUTS = "0.1", "#3b78b0", "0.55", "#b0452f"
+_MOST_LINES = 200
 _MOST_LEVELS = 50
 _MOST_POINTS_PER_LEVEL = 500
 _AXIS_TITLES = {
@@ -30,13 +33,21 @@ _AXIS_TITLES = {
 }
 
 
-def forest(results: Comparison[Result] | Mapping[Any, Result], *, ax: Axes | None = None) -> Axes:
-    """Draw each result's estimate and default 95% interval, one to a line.
+def forest(
+    results: Comparison[Result] | Mapping[Any, Result] | Result,
+    *,
+    confidence_level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each result's estimate and default interval, one to a line.
 
     Parameters
     ----------
-    results : Comparison or mapping
-        Single results by name, such as a comparison's `differences`.
+    results : Comparison, mapping or Result
+        Single results by name, such as a comparison's `differences`, or a labelled batch.
+        At most 200.
+    confidence_level
+        That of the intervals.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default a new figure, sized for the results.
 
@@ -53,20 +64,28 @@ def forest(results: Comparison[Result] | Mapping[Any, Result], *, ax: Axes | Non
     'Free-response kappa (95% CI)'
     """
     named = results.results if isinstance(results, Comparison) else results
+    if isinstance(named, Result) and named.labels is not None and named.labels.size <= _MOST_LINES:
+        named = named.split()
+    if (isinstance(named, Result) and named.labels is not None) or (
+        isinstance(named, Mapping) and len(named) > _MOST_LINES
+    ):
+        raise InputError(f"results has over {_MOST_LINES} results; pass a part of them")
     if not isinstance(named, Mapping) or not all(isinstance(x, Result) for x in named.values()):
-        raise TypeError("results is no Comparison; pass one, or a dict of results by name")
+        raise TypeError("results is no Comparison; pass one, a labelled batch or a dict of results")
     if not named or any(np.ndim(result.estimate) for result in named.values()):
         raise InputError("results is empty or holds a batch; pass results of single datasets")
     names = [
-        _label(" \N{MINUS SIGN} ".join(map(str, x)) if isinstance(x, tuple) else x, 34)
-        for x in named
+        _label(name_text(name, " \N{MINUS SIGN} " if isinstance(result, Difference) else ", "), 34)
+        for name, result in named.items()
     ]
+    lows, highs = zip(
+        *(result.confidence_interval(confidence_level) for result in named.values()), strict=True
+    )
     if ax is None:
         line_height = 0.14 + 0.18 * max(name.count("\n") + 1 for name in names)
         _, ax = plt.subplots(figsize=(7.5, 0.9 + line_height * len(names)), layout="constrained")
 
     items, lines = list(named.values()), range(len(names))
-    lows, highs = zip(*(result.confidence_interval() for result in items), strict=True)
     ax.hlines(lines, lows, highs, color=_INK, linewidth=1.3)
     ax.plot(
         [result.estimate for result in items], lines, "s", color=_INK, markersize=5, clip_on=False
@@ -75,13 +94,15 @@ def forest(results: Comparison[Result] | Mapping[Any, Result], *, ax: Axes | Non
     null, *other_nulls = {result._scale().chance for result in items}
     if len(titles) == 1 and null is not None and not other_nulls:
         ax.axvline(null, color=_GUIDES, linestyle="--", linewidth=0.9, zorder=0)
-    ax.set_xlabel(f"{titles.pop() if len(titles) == 1 else 'Estimate'} (95% CI)")
+    ax.set_xlabel(
+        f"{titles.pop() if len(titles) == 1 else 'Estimate'} ({100 * confidence_level:g}% CI)"
+    )
     ax.set_yticks(lines, names)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(axis="y", length=0)
     for line, result in enumerate(items):
-        text = f"{result.estimate:.3f} ({interval_text(result, None, '.3f')})"
+        text = f"{result.estimate:.3f} ({lows[line]:.3f} to {highs[line]:.3f})"
         place = ax.get_yaxis_transform()
         ax.annotate(
             text.replace("-", "\N{MINUS SIGN}"),
@@ -98,8 +119,9 @@ def levels(
     indicator: Data,
     outcome: Data,
     *,
-    levels: "Data | None" = None,
+    levels: OptionalData = None,
     nan_policy: NanPolicy = "raise",
+    cuts: "CutPoints | OptionalData" = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the indicator's distribution at each outcome level: quartiles, range and the points.
@@ -109,6 +131,8 @@ def levels(
     indicator, outcome, levels, nan_policy
         As for `agreement.pk`, for one dataset of at most 50 levels. Of a level with more than 500
         rows, an even sample is drawn as points. Infinite values are counted but not drawn.
+    cuts : CutPoints or array_like, optional
+        Values of the indicator at which to draw a line.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default a new figure.
 
@@ -137,6 +161,8 @@ def levels(
         values = x.values if is_drawable else x.decoded().astype(float)
     except OverflowError as error:
         raise InputError("indicator holds a number too large to draw; rescale it") from error
+    given = cuts.cuts if isinstance(cuts, CutPoints) else [] if cuts is None else cuts
+    lines = np.unique(counts.numbers(read(given, "cuts"), "pass numbers, or a CutPoints").values)
     complete = ~(np.isnan(values) | np.isnan(y.values))
     if not (omit or complete.all()):
         raise roles.missing_error([x, y])
@@ -155,6 +181,13 @@ def levels(
         group = values[complete & (y.values == level)].astype(float)
         ticks.append(f"{_label(name, 12)}\nn = {len(group)}")
         _draw_level(ax, place, group[np.isfinite(group)])
+    for cut in lines[np.isfinite(lines)]:
+        ax.axhline(cut, color=_CUTS, linestyle="--", linewidth=1)
+        beside: dict[str, Any] = {
+            "xycoords": ax.get_yaxis_transform(),
+            "textcoords": "offset points",
+        }
+        ax.annotate(f"{cut:.4g}", (1, cut), (4, 0), color=_CUTS, va="center", **beside)
     ax.set_xticks(range(len(shown)), ticks)
     if x.order == "declared" and x.labels is not None:
         ax.set_yticks(range(len(x.labels)), [_label(label, 20) for label in x.labels])

@@ -10,20 +10,21 @@ use crate::error::Result;
 use crate::order::{starts_of, tag};
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::simd::{Stored, WIDTH, vectorized};
-use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team};
+use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, take};
 use crate::sample::Sample;
 
 /// About what a binomial draw costs, in rows.
 pub const CELL_COST: usize = 32;
 
 /// A measure, as the bootstrap sees it.
-pub trait Statistic {
+pub trait Statistic: Sync {
     /// Whether the levels are part of the definition. If so, a dataset must hold them all, and
     /// rows are resampled within them.
     const FIXED_LEVELS: bool;
 
     /// The measure on eight resamples, given how often each of them holds each position.
     fn resampled<S: Simd>(
+        &self,
         simd: S,
         sample: &Sample,
         counts: impl Fn(usize) -> f64x8<S>,
@@ -63,13 +64,14 @@ impl Resampler {
     /// every way of sorting sees the same resamples.
     pub fn rows<M: Statistic>(
         &mut self,
+        measure: &M,
         sample: &Sample,
         row_at: &[u32],
         level_of_row: &[u32],
         request: Request,
     ) -> Result<()> {
         if !M::FIXED_LEVELS {
-            return self.clusters::<M>(sample, row_at, sample.rows, request);
+            return self.clusters(measure, sample, row_at, sample.rows, request);
         }
         starts_of(sample.sizes, &mut self.next_of_level)?;
         let units = level_of_row.iter().map(|&level| {
@@ -82,23 +84,25 @@ impl Resampler {
             row_at.iter().map(|&row| self.unit_of_row[row as usize]),
         )?;
         self.draws
-            .units::<M>(sample, &self.unit_at, sample.sizes, request)
+            .units(measure, sample, &self.unit_at, sample.sizes, request)
     }
 
     pub fn clusters<M: Statistic>(
         &mut self,
+        measure: &M,
         sample: &Sample,
         cluster_at: &[u32],
         clusters: usize,
         request: Request,
     ) -> Result<()> {
         self.draws
-            .units::<M>(sample, cluster_at, &[clusters as u32], request)
+            .units(measure, sample, cluster_at, &[clusters as u32], request)
     }
 
     /// Resamples a table's rows by drawing each cell's count in turn from what is left.
     pub fn cells<M: Statistic>(
         &mut self,
+        measure: &M,
         sample: &Sample,
         rows_at: &[u32],
         request: Request,
@@ -125,7 +129,7 @@ impl Resampler {
                     counts[lane] = count as u32;
                 }
             }
-            vectorized!(simd => evaluate::<M, _, _>(simd, sample, |at| counts[at], &mut this.sums, team))
+            vectorized!(simd => evaluate(measure, simd, sample, |at| counts[at], &mut this.sums, team))
         })
     }
 
@@ -164,6 +168,7 @@ impl Draws {
     /// Units are numbered through `urns`, which are their sizes, and are drawn within each.
     fn units<M: Statistic>(
         &mut self,
+        measure: &M,
         sample: &Sample,
         unit_at: &[u32],
         urns: &[u32],
@@ -173,7 +178,7 @@ impl Draws {
         self.fill(request, unit_at.len(), |this, first| {
             this.draw_units(urns, streams, first, team)?;
             let counts = &*this.unit_counts;
-            vectorized!(simd => evaluate::<M, _, _>(simd, sample, |at| counts[unit_at[at] as usize], &mut this.sums, team))
+            vectorized!(simd => evaluate(measure, simd, sample, |at| counts[unit_at[at] as usize], &mut this.sums, team))
         })
     }
 
@@ -211,7 +216,7 @@ impl Draws {
             }
             let (mut stream, mut rest) = (streams.of(first + lane), &mut *counts);
             for &size in urns {
-                let counts = rest.split_off_mut(..size as usize).unwrap_or_default();
+                let counts = take(&mut rest, size as usize);
                 stream.draw_units(size, |unit| counts[unit][lane] += 1);
             }
         }
@@ -221,13 +226,14 @@ impl Draws {
 
 #[inline(always)]
 fn evaluate<M: Statistic, S: Simd, C: Copy + Into<u32>>(
+    measure: &M,
     simd: S,
     sample: &Sample,
     counts: impl Fn(usize) -> [C; WIDTH],
     scratch: &mut Vec<Stored>,
     team: Team,
 ) -> Result<[f64; WIDTH]> {
-    let values = M::resampled(
+    let values = measure.resampled(
         simd,
         sample,
         #[inline(always)]

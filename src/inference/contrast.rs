@@ -8,10 +8,16 @@ use super::{Deviations, Jackknife};
 use crate::error::Result;
 use crate::report::{Report, report};
 use crate::runtime::simd::{Arithmetic, added, powers, total, vectorized};
-use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, blocks};
+use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, blocks, take};
 
 report! {
-    Contrast { se: f64, acceleration: f64, covariance: f64 }
+    Contrast {
+        se: f64,
+        acceleration: f64,
+        covariance: f64,
+        /// The units that both estimates have.
+        shared: f64,
+    }
 }
 
 /// Writes the [`Contrast`] of each pair in turn: the first with every later one, then the second.
@@ -23,10 +29,7 @@ pub fn contrast_all<'a>(
 ) -> Result<()> {
     let width = Contrast::FIELDS.len();
     let is_long = deviations(0).values.len() >= PARALLEL_ROWS;
-    let tasks = (0..count - 1).map(|first| {
-        let own = words.split_off_mut(..(count - 1 - first) * width);
-        (first, own.unwrap_or_default())
-    });
+    let tasks = (0..count - 1).map(|first| (first, take(&mut words, (count - 1 - first) * width)));
     team.only_if(!is_long)
         .each(tasks, &mut (), |(), (first, words)| {
             for (second, words) in (first + 1..).zip(words.chunks_exact_mut(width)) {
@@ -44,6 +47,11 @@ pub fn contrast_all<'a>(
 }
 
 fn contrast(first: Deviations, second: Deviations, team: Team) -> Result<Contrast> {
+    if let (Some(own), Some(others)) = (first.labels, second.labels)
+        && own != others
+    {
+        return Ok(across_units(first, own, second, others));
+    }
     let (one, other) = (first.jackknife, second.jackknife);
     let sum_block = |block: std::ops::Range<usize>| {
         let means = [one.mean_deviation, other.mean_deviation];
@@ -70,7 +78,41 @@ fn contrast(first: Deviations, second: Deviations, team: Team) -> Result<Contras
         se,
         acceleration,
         covariance,
+        shared: units as f64,
     })
+}
+
+/// Each estimate's deviations count on the scale of its own jackknife, and as 0 in a unit that it lacks.
+fn across_units(first: Deviations, own: &[u32], second: Deviations, others: &[u32]) -> Contrast {
+    let scaled = |Deviations {
+                      values, jackknife, ..
+                  }: Deviations,
+                  at: usize| {
+        let scale = if jackknife.se == 0.0 {
+            0.0
+        } else {
+            (1.0 - 1.0 / values.len() as f64).sqrt()
+        };
+        (values[at] - jackknife.mean_deviation) * scale
+    };
+    let (mut at, mut other_at, mut covariance, mut shared) = (0, 0, 0.0, 0.0);
+    let may_meet = own.first() <= others.last() && others.first() <= own.last();
+    while may_meet && at < own.len() && other_at < others.len() {
+        let (label, other) = (own[at], others[other_at]);
+        if label == other {
+            covariance += scaled(first, at) * scaled(second, other_at);
+            shared += 1.0;
+        }
+        at += usize::from(label <= other);
+        other_at += usize::from(other <= label);
+    }
+    let variance = first.jackknife.se.powi(2) + second.jackknife.se.powi(2) - 2.0 * covariance;
+    Contrast {
+        se: variance.abs().sqrt(),
+        acceleration: f64::NAN,
+        covariance,
+        shared,
+    }
 }
 
 #[inline(always)]

@@ -3,7 +3,11 @@
 //! It works on *deviations*, the estimate without a unit minus the estimate with it. They are
 //! small, so nothing cancels however many units there are.
 
-use crate::runtime::simd::{added, powers};
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::runtime::simd::{WIDTH, added, powers, vectorized};
+use crate::runtime::threads::{BLOCK, Team, blocks};
 
 /// A bound on a deviation's rounding error, relative to the terms that it is made of.
 pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
@@ -46,6 +50,51 @@ impl Jackknife {
         jackknife
     }
 
+    /// From each row's deviation, and the size of the terms that form it.
+    pub fn of_rows(
+        rows: usize,
+        deviation: impl Fn(usize) -> (f64, f64) + Sync,
+        team: Team,
+    ) -> Result<Self> {
+        let sum_block = |block: Range<usize>| {
+            let (mut sums, mut values, mut sizes) =
+                ([[0.0; WIDTH]; 4], [0.0; 32 * WIDTH], [0.0; 32 * WIDTH]);
+            vectorized!(for piece in blocks(block.len(), values.len()) {
+                let padded = piece.len().next_multiple_of(WIDTH);
+                for (at, (value, size)) in piece.clone().zip(values.iter_mut().zip(&mut sizes)) {
+                    (*value, *size) = deviation(block.start + at);
+                }
+                values[piece.len()..padded].fill(0.0);
+                sizes[piece.len()..padded].fill(0.0);
+                for (values, sizes) in values[..padded]
+                    .as_chunks::<WIDTH>()
+                    .0
+                    .iter()
+                    .zip(sizes.as_chunks::<WIDTH>().0)
+                {
+                    for lane in 0..WIDTH {
+                        let [first, second, third] = powers(values[lane], 1.0);
+                        for (sum, term) in
+                            sums.iter_mut()
+                                .zip([first, second, third, sizes[lane] * sizes[lane]])
+                        {
+                            sum[lane] += term;
+                        }
+                    }
+                }
+            });
+            Ok(sums.map(|lanes| lanes.iter().sum::<f64>()))
+        };
+        let [first, second, third, sizes] =
+            team.reduce(blocks(rows, BLOCK), [0.0; 4], sum_block, added)?;
+        Ok(Self::from_powers(
+            rows,
+            0.0,
+            [first, second, third],
+            ROUNDING * sizes.sqrt(),
+        ))
+    }
+
     /// The jackknife estimate, which is the mean pseudovalue.
     pub fn debiased(&self, estimate: f64) -> f64 {
         self.pseudovalue(estimate, self.mean_deviation)
@@ -65,6 +114,8 @@ impl Jackknife {
 #[derive(Clone, Copy)]
 pub struct Deviations<'a> {
     pub values: &'a [f64],
+    /// The units' labels, ascending. Estimates without any are all on the same units.
+    pub labels: Option<&'a [u32]>,
     pub jackknife: Jackknife,
 }
 
@@ -75,7 +126,21 @@ impl<'a> Deviations<'a> {
         let terms = values.iter().map(|value| powers(value - mean, 1.0));
         let jackknife =
             Jackknife::from_powers(values.len(), mean, terms.fold([0.0; 3], added), noise);
-        Self { values, jackknife }
+        Self {
+            values,
+            labels: None,
+            jackknife,
+        }
+    }
+
+    /// Turns pseudovalues into their deviations from the mean, in place, and sums those.
+    pub fn from_pseudovalues(values: &'a mut [f64]) -> Self {
+        let units = values.len() as f64;
+        let mean = values.iter().sum::<f64>() / units;
+        for value in &mut *values {
+            *value = (mean - *value) / (units - 1.0);
+        }
+        Self::new(values, ROUNDING)
     }
 
     pub fn pseudovalues(self, estimate: f64) -> impl ExactSizeIterator<Item = f64> {

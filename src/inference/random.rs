@@ -1,5 +1,6 @@
 //! The random streams of the bootstrap. Changing anything here changes users' seeded results.
 
+use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_distr::{Binomial, Distribution};
 use rand_pcg::Pcg64Dxsm;
@@ -39,6 +40,10 @@ impl Stream {
                 }
             }
         }
+    }
+
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        items.shuffle(&mut self.0);
     }
 
     /// How many of `draws` hit a `part` of a `whole`.

@@ -6,6 +6,7 @@
 use super::keys::{Encoding, MISSING};
 use super::source::{Rows, Source};
 use crate::error::{Error, Result};
+use crate::runtime::memory::refill;
 use crate::runtime::simd::vectorized;
 
 /// A row's number and a flag share a `u32`.
@@ -18,7 +19,46 @@ pub const PIECE: usize = 1024;
 #[derive(Clone, Copy)]
 pub enum Selection<'a> {
     All,
+    Span { start: usize, len: usize },
     Listed(&'a [u32]),
+}
+
+impl<'a> Selection<'a> {
+    /// How many are selected of so many `rows`.
+    pub fn len(self, rows: usize) -> usize {
+        match self {
+            Self::All => rows,
+            Self::Span { len, .. } => len,
+            Self::Listed(listed) => listed.len(),
+        }
+    }
+
+    /// The row that is selected at this place.
+    pub fn row(self, place: usize) -> u32 {
+        match self {
+            Self::All => place as u32,
+            Self::Span { start, .. } => (start + place) as u32,
+            Self::Listed(listed) => listed[place],
+        }
+    }
+
+    /// The rows at some of this selection's places.
+    pub fn narrowed(self, places: Self, buffer: &'a mut Vec<u32>) -> Result<Self> {
+        Ok(match (self, places) {
+            (only, Self::All) | (Self::All, only) => only,
+            (Self::Span { start: first, .. }, Self::Span { start, len }) => Self::Span {
+                start: first + start,
+                len,
+            },
+            (Self::Listed(listed), Self::Span { start, len }) => {
+                Self::Listed(&listed[start..][..len])
+            }
+            (_, Self::Listed(places)) => {
+                refill(buffer, places.iter().map(|&place| self.row(place as usize)))?;
+                Self::Listed(buffer)
+            }
+        })
+    }
 }
 
 /// One argument of a call, over all its datasets.
@@ -49,10 +89,11 @@ impl<'a> Column<'a> {
     pub fn lane<'b>(&'b self, dataset: usize, selection: Selection<'b>) -> Lane<'b> {
         let (lines, rows) = self.source.shape();
         let line = dataset.min(lines - 1);
-        let (len, id) = match selection {
-            Selection::All => (rows, LaneId::Line(line)),
-            Selection::Listed(rows) => (rows.len(), LaneId::Dataset(dataset)),
+        let id = match selection {
+            Selection::All => LaneId::Line(line),
+            _ => LaneId::Dataset(dataset),
         };
+        let len = selection.len(rows);
         Lane {
             source: &*self.source,
             line,
@@ -82,19 +123,44 @@ pub struct Lane<'a> {
     pub id: LaneId,
 }
 
-impl Lane<'_> {
+impl<'a> Lane<'a> {
+    /// Some of the lane's rows.
+    pub fn narrowed(self, places: Selection<'a>, buffer: &'a mut Vec<u32>) -> Result<Self> {
+        let selection = self.selection.narrowed(places, buffer)?;
+        Ok(Self {
+            selection,
+            len: places.len(self.len),
+            ..self
+        })
+    }
+
+    /// Fills `numbers` from row `start` on, with NaN where one is missing. `keys` is scratch space.
+    pub fn read_numbers(&self, start: usize, keys: &mut [i64], numbers: &mut [f64]) {
+        let (keys, encoding) = (&mut keys[..numbers.len()], self.source.encoding());
+        self.source.read(self.line, self.rows_from(start), 0, keys);
+        vectorized!(for (number, &key) in numbers.iter_mut().zip(&*keys) {
+            *number = encoding.number(key);
+        });
+    }
+
+    fn rows_from(&self, place: usize) -> Rows<'a> {
+        match self.selection {
+            Selection::Listed(rows) => Rows::At(&rows[place..]),
+            consecutive => Rows::From(consecutive.row(place) as usize),
+        }
+    }
+
     pub fn rows(&self) -> usize {
         self.len
     }
 
     /// Fills `keys` from row `start` on.
     pub fn read(&self, start: usize, keys: &mut [i64]) -> Result<()> {
-        let rows = match self.selection {
-            Selection::All => Rows::From(start),
-            Selection::Listed(rows) => Rows::At(&rows[start..]),
-        };
-        if self.source.read(self.line, rows, self.flip, keys) {
-            return Err(Error::Missing);
+        if self
+            .source
+            .read(self.line, self.rows_from(start), self.flip, keys)
+        {
+            return Err(Error::BadValue);
         }
         Ok(())
     }
@@ -110,10 +176,8 @@ impl Lane<'_> {
 
     /// Fills `keys` from the given rows, whose numbers it overwrites.
     pub fn gather(&self, rows: &mut [u32], keys: &mut [i64]) -> Result<()> {
-        if let Selection::Listed(listed) = self.selection {
-            for row in &mut *rows {
-                *row = listed[*row as usize];
-            }
+        for row in &mut *rows {
+            *row = self.selection.row(*row as usize);
         }
         let selection = Selection::Listed(rows);
         Lane { selection, ..*self }.read(0, keys)

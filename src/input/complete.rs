@@ -13,12 +13,14 @@ pub struct CompleteRows {
 }
 
 impl CompleteRows {
-    pub fn find<'a>(
-        &mut self,
+    /// Those among the `given` rows, of which there are `rows`.
+    pub fn find<'a, 's>(
+        &'s mut self,
         columns: &(impl Iterator<Item = &'a Column<'a>> + Clone),
         dataset: usize,
+        given: Selection<'s>,
         rows: usize,
-    ) -> Result<Selection<'_>> {
+    ) -> Result<Selection<'s>> {
         let kept = resized(&mut self.kept, rows)?;
         let mut count = 0;
         for piece in blocks(rows, PIECE) {
@@ -27,18 +29,18 @@ impl CompleteRows {
             complete.fill(true);
             for column in columns.clone() {
                 column
-                    .lane(dataset, Selection::All)
+                    .lane(dataset, given)
                     .strike_missing(piece.start, keys, complete);
             }
             for (row, &complete) in piece.zip(&*complete) {
-                kept[count] = row as u32;
+                kept[count] = given.row(row);
                 count += usize::from(complete);
             }
         }
         Ok(if count < rows {
             Selection::Listed(&kept[..count])
         } else {
-            Selection::All
+            given
         })
     }
 }

@@ -11,6 +11,19 @@ pub enum Encoding {
     Unsigned64,
 }
 
+impl Encoding {
+    /// The float nearest to the number behind a key; NaN if that is missing.
+    #[inline(always)]
+    pub fn number(self, key: i64) -> f64 {
+        match self {
+            Self::Float if key == MISSING => f64::NAN,
+            Self::Float => float_of(key),
+            Self::Integer => key as f64,
+            Self::Unsigned64 => unsigned_of(key) as f64,
+        }
+    }
+}
+
 pub fn float_of(key: i64) -> f64 {
     f64::from_bits(key.unsigned_abs()).copysign(key as f64)
 }

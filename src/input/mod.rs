@@ -5,9 +5,11 @@ mod complete;
 mod keys;
 mod source;
 mod text;
+mod weights;
 
 pub use self::column::{Column, Lane, LaneId, MAX_ROWS, PIECE, Selection};
 pub use self::complete::CompleteRows;
 pub use self::keys::{Encoding, Number, float_of, unsigned_of};
 pub use self::source::Broadcast;
 pub use self::text::code_text;
+pub use self::weights::{WeightReader, Weights};

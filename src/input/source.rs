@@ -14,7 +14,7 @@ pub enum Rows<'a> {
 }
 
 /// A matrix of numbers, one dataset to a line.
-pub trait Source: Sync {
+pub trait Source: Send + Sync {
     fn encoding(&self) -> Encoding;
     /// Lines, and rows in each.
     fn shape(&self) -> (usize, usize);

@@ -10,7 +10,7 @@ report! {
     KappaReport { only_first: i64, only_second: i64, both: i64 }
 }
 
-/// The findings of a dataset or of one cluster.
+/// The findings of a dataset or of one unit, counted once for each pair of raters.
 #[derive(Clone, Copy, Default, bytemuck::Zeroable)]
 pub struct Findings {
     /// Reported by one rater only.

@@ -1,12 +1,13 @@
 //! What is particular to each measure.
 
 mod bsa;
+pub mod cuts;
 pub mod kappa;
 mod pk;
 mod sweep;
 
-pub use self::bsa::Bsa;
-pub use self::pk::Pk;
+pub use self::bsa::{Bsa, WeightedBsa};
+pub use self::pk::{Pk, WeightedPk};
 use crate::error::Result;
 use crate::inference::{Jackknife, Statistic};
 use crate::report::Report;

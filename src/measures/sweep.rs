@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::order::{TIED, add_counts, count, group_end, tag};
 use crate::runtime::memory::{refill, resized, zeroed};
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::Team;
+use crate::runtime::threads::{Team, take};
 use crate::sample::{Positions, Sample};
 
 /// The most positions between two checks for an interrupt, unless there are many levels.
@@ -105,9 +105,7 @@ pub fn in_spans<W: Default + Send>(
             positions: Positions::Rows,
             sizes,
             earlier: &earlier[index.saturating_sub(1) * levels..index * levels],
-            shares: shares
-                .split_off_mut(..span[1] - span[0])
-                .unwrap_or_default(),
+            shares: take(&mut shares, span[1] - span[0]),
         }),
     )?;
     team.each(tasks.into_iter(), state, work)

@@ -57,12 +57,14 @@ struct Counter {
 }
 
 impl Codes {
-    /// As [`Self::assign`], unless the last call had the same lane. All must be of one column.
-    pub fn update(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
-        if self.of_lane.replace(lane.id) == Some(lane.id) {
-            return Ok(());
+    /// As [`Self::assign`], unless the last call had the same lane; tells which. All must be of one
+    /// column.
+    pub fn update(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<bool> {
+        let is_new = self.of_lane.replace(lane.id) != Some(lane.id);
+        if is_new {
+            self.assign(lane, sorter, team)?;
         }
-        self.assign(lane, sorter, team)
+        Ok(is_new)
     }
 
     /// O(n) for values on a small grid, else one sort.

@@ -6,6 +6,7 @@
 mod block;
 mod codes;
 mod grid;
+mod groups;
 mod network;
 mod partition;
 mod splitters;
@@ -14,6 +15,7 @@ mod table;
 use std::ops::Range;
 
 pub use self::codes::{Codes, Distinct, add_counts, count, starts_of};
+pub use self::groups::{Groups, group_tasks, span_of};
 pub use self::table::Crossing;
 use crate::error::Result;
 use crate::input::{Lane, PIECE};

@@ -9,7 +9,7 @@ use super::splitters::Splitters;
 use crate::error::Result;
 use crate::input::Lane;
 use crate::runtime::memory::{refill, reserve, resized, zeroed};
-use crate::runtime::threads::{BLOCK, Team, blocks};
+use crate::runtime::threads::{BLOCK, Team, blocks, take};
 
 pub fn sort(
     lane: Lane,
@@ -61,9 +61,7 @@ pub fn sort(
         }
     }
     let mut rest = sorted;
-    let outputs = sizes
-        .iter()
-        .map(|&size| rest.split_off_mut(..size).unwrap_or_default());
+    let outputs = sizes.iter().map(|&size| take(&mut rest, size));
     team.each(outputs.enumerate(), block, |block, (bucket, sorted)| {
         block.keys.clear();
         block.tags.clear();

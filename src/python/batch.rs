@@ -118,14 +118,6 @@ impl Batch {
         .broadcast(arguments)
     }
 
-    pub fn of_shape(shape: Vec<usize>) -> Self {
-        Self {
-            shape,
-            rows: 1,
-            from_end: None,
-        }
-    }
-
     pub fn row_axis(&self, axes: usize) -> Option<usize> {
         axes.checked_sub(
             self.from_end
@@ -137,21 +129,6 @@ impl Batch {
         self.shape
             .iter()
             .fold(1, |count, &len| len.saturating_mul(count))
-    }
-
-    pub fn check_size(&self, resamples: usize) -> PyResult<()> {
-        let datasets = self.datasets();
-        if datasets > MORE_THAN_ANY_MEMORY {
-            return Err(PyMemoryError::new_err(format!(
-                "the results of {datasets} datasets do not fit; pass fewer at a time"
-            )));
-        }
-        if resamples.saturating_mul(datasets.max(1)) > MAX_RESAMPLES {
-            refuse!(
-                "n_resamples is {resamples} for each of {datasets} datasets; ask for at most {MAX_RESAMPLES} in all"
-            );
-        }
-        Ok(())
     }
 
     fn broadcast(mut self, arguments: &[&Argument]) -> PyResult<Self> {
@@ -190,4 +167,18 @@ impl Batch {
 #[pyfunction]
 pub fn broadcast_shape(arguments: Vec<Argument>) -> PyResult<Vec<usize>> {
     Ok(Batch::of_elements(&arguments.iter().collect::<Vec<_>>())?.shape)
+}
+
+pub fn check_size(datasets: usize, resamples: usize) -> PyResult<()> {
+    if datasets > MORE_THAN_ANY_MEMORY {
+        return Err(PyMemoryError::new_err(format!(
+            "the results of {datasets} datasets do not fit; pass fewer at a time"
+        )));
+    }
+    if resamples.saturating_mul(datasets.max(1)) > MAX_RESAMPLES {
+        refuse!(
+            "n_resamples is {resamples} for each of {datasets} datasets; ask for at most {MAX_RESAMPLES} in all"
+        );
+    }
+    Ok(())
 }

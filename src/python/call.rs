@@ -11,7 +11,7 @@ use crate::runtime::pool::Helpers;
 use crate::runtime::threads::{PARALLEL_ROWS, Team};
 
 pyo3::import_exception!(agreement._errors, InputError);
-pyo3::create_exception!(agreement._core, MissingValue, PyException);
+pyo3::create_exception!(agreement._core, BadValue, PyException);
 
 /// Work on fewer rows ends sooner than the GIL could change hands.
 const BRIEF: usize = 2048;
@@ -59,7 +59,7 @@ impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         let message = error.to_string();
         match error {
-            Error::Missing => MissingValue::new_err(message),
+            Error::BadValue => BadValue::new_err(message),
             Error::TooLarge { .. } => InputError::new_err(message),
             Error::OutOfMemory => PyMemoryError::new_err(message),
             Error::Interrupted => PyException::new_err(message),

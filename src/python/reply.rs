@@ -84,14 +84,11 @@ pub fn reply<'py>(
     if !output.levels.is_empty() {
         notes.set_item(
             intern!(py, "levels"),
-            frozen(values(py, output.levels, legend.outcome))?,
+            frozen(values(py, &output.levels, legend.outcome))?,
         )?;
     }
     if let Some((dataset, key)) = output.thin_level {
-        notes.set_item(
-            "thin_level",
-            (dataset, values(py, vec![key], legend.outcome)),
-        )?;
+        notes.set_item("thin_level", (dataset, values(py, &[key], legend.outcome)))?;
     }
     if legend.by_unit.is_empty() {
         return Ok((results, notes));
@@ -100,7 +97,7 @@ pub fn reply<'py>(
     let units = PyDict::new(py);
     units.set_item("sizes", shaped(py, output.by_unit.sizes, shape)?)?;
     if let Some((labels, encoding)) = labels.zip(legend.cluster) {
-        notes.set_item("clusters", values(py, labels.distinct.keys, encoding))?;
+        notes.set_item("clusters", values(py, &labels.distinct.keys, encoding))?;
         units.set_item("places", frozen(labels.of_row.into_pyarray(py))?)?;
     }
     let mut lines = output.by_unit.lines.into_iter();
@@ -211,8 +208,8 @@ fn frozen<T>(array: Bound<'_, T>) -> PyResult<Bound<'_, PyAny>> {
 }
 
 /// The numbers that keys stand for.
-pub fn values(py: Python<'_>, keys: Vec<i64>, encoding: Encoding) -> Bound<'_, PyAny> {
-    let each = keys.into_iter();
+pub fn values<'py>(py: Python<'py>, keys: &[i64], encoding: Encoding) -> Bound<'py, PyAny> {
+    let each = keys.iter().copied();
     match encoding {
         Encoding::Integer => PyArray1::from_iter(py, each).into_any(),
         Encoding::Float => PyArray1::from_iter(py, each.map(float_of)).into_any(),

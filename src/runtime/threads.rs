@@ -138,3 +138,10 @@ impl<'a> Team<'a> {
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// Takes the first `len` elements off a slice, for one task to own.
+#[allow(clippy::mut_mut, reason = "it shortens the caller's slice")]
+pub fn take<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
+    rest.split_off_mut(..len)
+        .expect("the tasks share out no more than there is")
+}

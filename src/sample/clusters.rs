@@ -1,13 +1,13 @@
 //! Groups a sample's rows by cluster, keeping each cluster's rows in indicator order.
 
 use std::iter::Sum;
-use std::ops::{Add, Range};
+use std::ops::Add;
 
 use super::{Census, Sample};
 use crate::error::Result;
-use crate::order::{Codes, TIED, add_counts, starts_of, tag};
+use crate::order::{Codes, TIED, add_counts, group_tasks, span_of, starts_of, tag};
 use crate::runtime::memory::{refill, resized};
-use crate::runtime::threads::{BLOCK, Team, blocks};
+use crate::runtime::threads::{BLOCK, Team, take};
 
 #[derive(Default)]
 pub struct Clusters {
@@ -17,6 +17,8 @@ pub struct Clusters {
     pub starts: Vec<u32>,
     /// For each member, the rows of its cluster at its level, itself included.
     pub peers: Vec<u32>,
+    /// The position of each member. Only filled for a sample with weights or strata.
+    pub positions: Vec<u32>,
     members: Vec<u32>,
     cursors: Vec<Cursor>,
     census: Counts,
@@ -41,6 +43,8 @@ struct Counts {
 #[derive(Clone, Copy)]
 pub struct Cluster<'a> {
     pub index: usize,
+    /// The number of its first member.
+    pub first: usize,
     pub entries: &'a [u32],
     pub peers: &'a [u32],
 }
@@ -83,6 +87,14 @@ impl Clusters {
                 last_value: value,
             };
         }
+        if sample.weights.is_some() || sample.strata.is_some() {
+            let positions = resized(&mut self.positions, origins.len())?;
+            for (at, &cluster) in self.of_position.iter().enumerate().rev() {
+                let next = &mut cursors[cluster as usize].next_member;
+                *next -= 1;
+                positions[*next as usize] = at as u32;
+            }
+        }
         self.take_census(sample.sizes.len(), team)
     }
 
@@ -97,17 +109,40 @@ impl Clusters {
     /// Runs `work` on each cluster and its element of `outputs`, with states as in [`Team::each`].
     pub fn each<W: Default + Send, T: Send>(
         &self,
-        outputs: &mut [T],
+        mut outputs: &mut [T],
         state: &mut W,
         team: Team,
         work: impl Fn(&mut W, Cluster, &mut T) -> Result<()> + Sync,
     ) -> Result<()> {
-        let per_task = self.per_task();
-        let tasks = blocks(outputs.len(), per_task).zip(outputs.chunks_mut(per_task));
+        let tasks = group_tasks(&self.starts)
+            .map(|indices| (indices.clone(), take(&mut outputs, indices.len())));
         team.each(tasks, state, |state, (indices, outputs)| {
             indices
                 .zip(outputs)
                 .try_for_each(|(index, output)| work(state, self.cluster(index), output))
+        })?;
+        Ok(())
+    }
+
+    /// As [`Self::each`], with an element of `outputs` for each member.
+    pub fn each_with_members<W: Default + Send, T: Send>(
+        &self,
+        mut outputs: &mut [T],
+        state: &mut W,
+        team: Team,
+        work: impl Fn(&mut W, Cluster, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let tasks = group_tasks(&self.starts).map(|indices| {
+            (
+                indices.clone(),
+                take(&mut outputs, span_of(&self.starts, indices).len()),
+            )
+        });
+        team.each(tasks, state, |state, (mut indices, mut outputs)| {
+            indices.try_for_each(|index| {
+                let cluster = self.cluster(index);
+                work(state, cluster, take(&mut outputs, cluster.entries.len()))
+            })
         })?;
         Ok(())
     }
@@ -118,7 +153,7 @@ impl Clusters {
         team: Team,
         term: impl Fn(Cluster) -> T + Sync,
     ) -> Result<T> {
-        let tasks = blocks(self.starts.len() - 1, self.per_task());
+        let tasks = group_tasks(&self.starts);
         team.reduce(
             tasks,
             T::default(),
@@ -128,25 +163,22 @@ impl Clusters {
     }
 
     fn cluster(&self, index: usize) -> Cluster<'_> {
-        let members = members_of(&self.starts, index..index + 1);
+        let members = span_of(&self.starts, index..index + 1);
         Cluster {
             index,
+            first: members.start,
             entries: &self.members[members.clone()],
             peers: &self.peers[members],
         }
     }
 
-    fn per_task(&self) -> usize {
-        (BLOCK * self.starts.len() / self.members.len().max(1)).max(1)
-    }
-
     fn take_census(&mut self, levels: usize, team: Team) -> Result<()> {
-        let tasks = blocks(self.starts.len() - 1, self.per_task());
+        let tasks = group_tasks(&self.starts);
         let (starts, members) = (&self.starts, &self.members);
         let mut rest = resized(&mut self.peers, members.len())?;
         let tasks = tasks.map(|indices| {
-            let len = members_of(starts, indices.clone()).len();
-            (indices, rest.split_off_mut(..len).unwrap_or_default())
+            let len = span_of(starts, indices.clone()).len();
+            (indices, take(&mut rest, len))
         });
         self.census.holders.clear();
         self.census.confined.clear();
@@ -154,11 +186,8 @@ impl Clusters {
         let others = team.each(tasks, &mut self.census, |census, (indices, mut peers)| {
             census.prepare(levels)?;
             for index in indices {
-                let entries = &members[members_of(starts, index..index + 1)];
-                census.add(
-                    entries,
-                    peers.split_off_mut(..entries.len()).unwrap_or_default(),
-                );
+                let entries = &members[span_of(starts, index..index + 1)];
+                census.add(entries, take(&mut peers, entries.len()));
             }
             Ok(())
         })?;
@@ -197,8 +226,4 @@ impl Counts {
             }
         }
     }
-}
-
-fn members_of(starts: &[u32], clusters: Range<usize>) -> Range<usize> {
-    starts[clusters.start] as usize..starts[clusters.end] as usize
 }

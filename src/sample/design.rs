@@ -1,13 +1,14 @@
 //! What follows from the outcome and the units alone, whatever the indicator.
 
-use std::iter::Sum;
-use std::ops::Add;
+use std::iter::{Sum, repeat_n};
+use std::ops::{Add, Range};
 
 use super::{Clusters, Sample};
 use crate::error::Result;
 use crate::order::tag;
+use crate::runtime::memory::refill;
 use crate::runtime::simd::{added, powers};
-use crate::runtime::threads::Team;
+use crate::runtime::threads::{BLOCK, Team, blocks};
 
 /// How the outcome's levels are spread over the units, be they rows or clusters.
 pub struct Census<'a> {
@@ -74,11 +75,13 @@ pub struct Design {
     pub comparisons: usize,
     /// The share of the pairs that an unseen unit would typically have had.
     pub unit_share: f64,
+    /// The same, of a row.
+    pub row_share: f64,
 }
 
 impl Design {
     /// From the stakes of each level's rows, which are the units unless [`Self::clustered`] follows.
-    pub fn new(census: &Census, comparisons: usize, levels: impl Iterator<Item = Stakes>) -> Self {
+    fn new(census: &Census, comparisons: usize, levels: impl Iterator<Item = Stakes>) -> Self {
         // Satterthwaite's: a rare level carries most of the variance, and estimates it from few units.
         let (mut rows, mut squares) = (Stakes::default(), 0.0);
         for (level, &holders) in levels.zip(census.holders) {
@@ -92,6 +95,7 @@ impl Design {
             comparisons: comparisons.min(census.units / 2),
             // A pair has two rows.
             unit_share: 2.0 * rows.typical(),
+            row_share: 2.0 * rows.typical(),
         }
     }
 
@@ -122,12 +126,56 @@ impl Design {
         Ok(design.clustered(stakes, 2.0))
     }
 
+    /// The design of a measure in which each position has a stake of its own. `clusters` come with
+    /// their stakes, and with what their shares of the pairs add up to.
+    pub fn by_position(
+        sample: &Sample,
+        clusters: Option<(&Clusters, Stakes, f64)>,
+        comparisons: impl Fn(&Census) -> usize,
+        stake: impl Fn(usize) -> f64 + Sync,
+        team: Team,
+    ) -> Result<Self> {
+        let (rows, levels) = (sample.entries.len(), sample.sizes.len());
+        let of_block = |block: Range<usize>| {
+            let mut stakes = Vec::new();
+            refill(&mut stakes, repeat_n(Stakes::default(), levels))?;
+            for (at, &entry) in block.clone().zip(&sample.entries[block]) {
+                stakes[tag(entry)] = stakes[tag(entry)] + Stakes::of(stake(at), 1.0);
+            }
+            Ok(stakes)
+        };
+        let merge = |mut sums: Vec<Stakes>, more: Vec<Stakes>| {
+            sums.iter_mut()
+                .zip(more)
+                .for_each(|(sum, more)| *sum = *sum + more);
+            sums
+        };
+        let stakes = team.reduce(
+            blocks(rows, BLOCK.max(16 * levels)),
+            of_block(0..0)?,
+            of_block,
+            merge,
+        )?;
+        let census = Census::of(sample, clusters.map(|(clusters, ..)| clusters));
+        let design = Self::new(&census, comparisons(&census), stakes.iter().copied());
+        let (design, units) = match clusters {
+            Some((_, units, total)) => (design.clustered(units, total), units),
+            None => (design, stakes.into_iter().sum()),
+        };
+        let comparisons = design.comparisons.min(whole(units.effective()) as usize);
+        Ok(Self {
+            comparisons,
+            ..design.capped(units)
+        })
+    }
+
     /// The design of independent units with these stakes, such as findings.
     pub fn of_units(units: usize, stakes: Stakes) -> Self {
         Self {
             df: f64::INFINITY,
             comparisons: units,
             unit_share: stakes.typical(),
+            row_share: stakes.typical(),
         }
     }
 
@@ -136,7 +184,7 @@ impl Design {
     pub fn clustered(self, clusters: Stakes, total: f64) -> Self {
         let typical = total * clusters.typical();
         Self {
-            unit_share: (typical * self.unit_share)
+            unit_share: (typical * self.row_share)
                 .sqrt()
                 .max(typical / (total + 10.0 * typical)),
             ..self.capped(clusters)
@@ -144,8 +192,7 @@ impl Design {
     }
 
     /// A few large units among many small ones estimate the variance as badly as if they were alone.
-    #[must_use]
-    pub fn capped(self, units: Stakes) -> Self {
+    fn capped(self, units: Stakes) -> Self {
         Self {
             df: self.df.min(whole(units.effective()) - 1.0).max(1.0),
             ..self

@@ -1,8 +1,10 @@
 //! One dataset in indicator order: its levels, its clusters and its design.
 
 mod arrange;
+mod cells;
 mod clusters;
 mod design;
+mod rows;
 mod ties;
 
 pub use self::arrange::{Arranged, Arranger, Input, Need, Origins};
@@ -29,4 +31,45 @@ pub struct Sample<'a> {
     pub rows: usize,
     /// As they were before any were broken.
     pub ties: Ties,
+    /// The weight at each position.
+    pub weights: Option<&'a [f64]>,
+    /// Where each stratum starts, and where the last ends. Each is in indicator order by itself.
+    pub strata: Option<&'a [u32]>,
+    /// What the caller's weights were multiplied by.
+    pub weight_scale: f64,
+}
+
+impl<'a> Sample<'a> {
+    pub fn new(entries: &'a [u32], positions: Positions<'a>, sizes: &'a [u32], ties: Ties) -> Self {
+        let rows = match positions {
+            Positions::Rows => entries.len(),
+            Positions::Cells(_) => sizes.iter().map(|&size| size as usize).sum(),
+        };
+        Self {
+            entries,
+            positions,
+            sizes,
+            rows,
+            ties,
+            weights: None,
+            strata: None,
+            weight_scale: 1.0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn weight(&self, at: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[at])
+    }
+
+    /// The share of the pairs of rows in a stratum that tie in the indicator.
+    pub fn tie_share(&self) -> f64 {
+        let pairs = self.strata.map_or(pairs_among(self.rows as i64), |starts| {
+            starts
+                .windows(2)
+                .map(|ends| pairs_among((ends[1] - ends[0]).into()))
+                .sum()
+        });
+        self.ties.pairs as f64 / pairs as f64
+    }
 }

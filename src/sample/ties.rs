@@ -50,11 +50,6 @@ impl Ties {
         self.triples += pairs as f64 * (f64::from(rows) - 2.0) / 3.0;
     }
 
-    /// The share of all pairs that are tied.
-    pub fn share(self, rows: usize) -> f64 {
-        self.pairs as f64 / pairs_among(rows as i64) as f64
-    }
-
     /// The variance of a measure over all permutations of the indicator, by Daniels' formula.
     pub fn permutation_variance(self, rows: usize, scores: &Scores) -> f64 {
         let (n, all_pairs) = (rows as f64, pairs_among(rows as i64));

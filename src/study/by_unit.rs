@@ -2,6 +2,7 @@
 //! to the rows, however many labels the batch has.
 
 use crate::error::Result;
+use crate::input::Selection;
 use crate::runtime::memory::{extend, reserve};
 
 #[derive(Default)]
@@ -24,19 +25,41 @@ impl ByUnit {
         extend(&mut self.keys, keys.iter().copied())
     }
 
-    /// Adds a value for each unit of the latest dataset, and returns them.
+    /// Adds a value for each unit of the latest dataset.
     pub(super) fn add_values(
         &mut self,
         line: usize,
         values: impl ExactSizeIterator<Item = f64>,
-    ) -> Result<&mut [f64]> {
+    ) -> Result<()> {
         if line == self.lines.len() {
             self.lines.push(Vec::new());
         }
-        let line = &mut self.lines[line];
-        let start = line.len();
-        extend(line, values)?;
-        Ok(&mut line[start..])
+        extend(&mut self.lines[line], values)
+    }
+
+    /// Adds a value for each of so many `given` rows, which is NaN for those that are not `used`.
+    pub(super) fn add_by_row(
+        &mut self,
+        line: usize,
+        rows: usize,
+        given: Selection,
+        used: Selection,
+        values: impl ExactSizeIterator<Item = f64>,
+    ) -> Result<()> {
+        if values.len() == rows {
+            return self.add_values(line, values);
+        }
+        let mut used = values
+            .enumerate()
+            .map(|(place, value)| (used.row(place), value))
+            .peekable();
+        self.add_values(
+            line,
+            (0..rows).map(|place| {
+                used.next_if(|&(row, _)| row == given.row(place))
+                    .map_or(f64::NAN, |(_, value)| value)
+            }),
+        )
     }
 
     pub(super) fn joined(mut parts: Vec<Self>) -> Result<Self> {

@@ -2,16 +2,20 @@
 
 use ndarray::{ArrayView3, Axis};
 
+use super::{Sizes, Split};
 use crate::error::{Error, Result};
-use crate::input::{Column, CompleteRows, Lane, MAX_ROWS, Selection};
+use crate::input::{Column, CompleteRows, Lane, MAX_ROWS, Selection, WeightReader, Weights};
+use crate::runtime::threads::{PARALLEL_ROWS, Team};
 use crate::sample::Input;
 
 /// All have the same rows, at most [`MAX_ROWS`].
 pub struct Columns<'a> {
-    pub datasets: usize,
+    pub split: &'a Split,
     pub indicators: Vec<Column<'a>>,
     pub outcome: Column<'a>,
     pub cluster: Option<Column<'a>>,
+    pub strata: Option<Column<'a>>,
+    pub weights: Option<Column<'a>>,
     pub omit_missing: bool,
 }
 
@@ -21,45 +25,66 @@ pub enum Data<'a> {
     Tables(ArrayView3<'a, i64>),
 }
 
+/// The buffers for choosing a dataset's rows.
+#[derive(Default)]
+pub struct Selector {
+    given: Vec<u32>,
+    complete: CompleteRows,
+    weights: WeightReader,
+}
+
 impl<'d> Data<'d> {
+    pub fn columns(&self) -> Option<&Columns<'d>> {
+        match self {
+            Self::Columns(columns) => Some(columns),
+            Self::Tables(_) => None,
+        }
+    }
+
     pub fn datasets(&self) -> usize {
         match self {
-            Self::Columns(columns) => columns.datasets,
+            Self::Columns(columns) => columns.split.datasets(),
             Self::Tables(counts) => counts.len_of(Axis(0)),
         }
     }
 
     pub fn indicators(&self) -> usize {
-        match self {
-            Self::Columns(columns) => columns.indicators.len(),
-            Self::Tables(_) => 1,
-        }
+        self.columns().map_or(1, |columns| columns.indicators.len())
     }
 
-    /// The rows or cells of a dataset.
-    pub fn size(&self) -> usize {
+    /// The rows or cells of a line.
+    pub fn line_len(&self) -> usize {
         match self {
             Self::Columns(columns) => columns.outcome.rows(),
             Self::Tables(counts) => counts.len_of(Axis(1)) * counts.len_of(Axis(2)),
         }
     }
 
+    pub fn sizes(&self) -> Sizes {
+        let cells = Sizes {
+            mean: self.line_len(),
+            largest: self.line_len(),
+        };
+        self.columns()
+            .map_or(cells, |columns| columns.split.sizes())
+    }
+
     /// Chooses the rows of one dataset.
     pub(super) fn select<'a>(
         &'a self,
         index: usize,
-        complete: &'a mut CompleteRows,
+        selector: &'a mut Selector,
+        team: Team,
     ) -> Result<Dataset<'a, 'd>> {
-        let selection = match self {
-            Self::Columns(columns) if columns.omit_missing => {
-                let all = columns
-                    .indicators
-                    .iter()
-                    .chain([&columns.outcome])
-                    .chain(&columns.cluster);
-                complete.find(&all, index, self.size())?
-            }
-            Self::Columns(_) => Selection::All,
+        let mut dataset = Dataset {
+            data: self,
+            index,
+            given: Selection::All,
+            used: Selection::All,
+            weights: None,
+        };
+        let columns = match self {
+            Self::Columns(columns) => columns,
             Self::Tables(counts) => {
                 let table = counts.index_axis(Axis(0), index);
                 let found = table.fold(0, |total, &count| total + u128::from(count as u64));
@@ -69,14 +94,33 @@ impl<'d> Data<'d> {
                     MAX_ROWS as u64,
                     "analyse a smaller sample",
                 )?;
-                Selection::All
+                return Ok(dataset);
             }
         };
-        Ok(Dataset {
-            data: self,
-            index,
-            selection,
-        })
+        dataset.given = columns.split.rows(index, &mut selector.given)?;
+        dataset.used = dataset.given;
+        if columns.omit_missing {
+            let optional = [&columns.cluster, &columns.strata, &columns.weights]
+                .into_iter()
+                .flatten();
+            let all = columns
+                .indicators
+                .iter()
+                .chain([&columns.outcome])
+                .chain(optional);
+            dataset.used = selector
+                .complete
+                .find(&all, index, dataset.given, dataset.size())?;
+        }
+        if let Some(weights) = &columns.weights {
+            let team = team.only_if(dataset.size() >= PARALLEL_ROWS);
+            let (weights, used) =
+                selector
+                    .weights
+                    .read(dataset.lane(weights), dataset.used, team)?;
+            (dataset.weights, dataset.used) = (Some(weights), used);
+        }
+        Ok(dataset)
     }
 }
 
@@ -84,36 +128,43 @@ impl<'d> Data<'d> {
 pub(super) struct Dataset<'a, 'd> {
     data: &'a Data<'d>,
     pub index: usize,
-    pub selection: Selection<'a>,
+    pub given: Selection<'a>,
+    /// Those that are complete and have weight.
+    pub used: Selection<'a>,
+    weights: Option<Weights<'a>>,
 }
 
 impl<'a> Dataset<'a, '_> {
     /// The rows or cells that are used.
-    pub fn size(self) -> usize {
-        match self.selection {
-            Selection::All => self.data.size(),
-            Selection::Listed(rows) => rows.len(),
-        }
+    pub fn size(&self) -> usize {
+        self.used.len(self.data.line_len())
     }
 
-    pub fn input(self, indicator: usize) -> Input<'a> {
+    pub fn omitted(&self) -> usize {
+        self.given.len(self.data.line_len()) - self.size()
+    }
+
+    pub fn input(&self, indicator: usize) -> Input<'a> {
         match self.data {
             Data::Columns(columns) => Input::Columns {
                 indicator: self.lane(&columns.indicators[indicator]),
                 outcome: self.lane(&columns.outcome),
+                strata: columns.strata.as_ref().map(|strata| self.lane(strata)),
+                weights: self.weights,
             },
             Data::Tables(counts) => Input::Table(counts.index_axis(Axis(0), self.index)),
         }
     }
 
-    pub fn cluster(self) -> Option<Lane<'a>> {
-        match self.data {
-            Data::Columns(columns) => columns.cluster.as_ref().map(|cluster| self.lane(cluster)),
-            Data::Tables(_) => None,
-        }
+    pub fn cluster(&self) -> Option<Lane<'a>> {
+        self.data
+            .columns()?
+            .cluster
+            .as_ref()
+            .map(|cluster| self.lane(cluster))
     }
 
-    fn lane(self, column: &'a Column) -> Lane<'a> {
-        column.lane(self.index, self.selection)
+    fn lane(&self, column: &'a Column) -> Lane<'a> {
+        column.lane(self.index, self.used)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::levels::LevelsMet;
 use super::output::Sink;
-use super::{ByUnit, Layout, Output};
+use super::{ByUnit, Layout, Output, Sizes};
 use crate::error::Result;
 use crate::inference::{Request, Streams};
 use crate::runtime::memory::extend;
@@ -54,7 +54,7 @@ pub trait Study: Sync {
     fn layout(&self) -> Layout;
 
     /// The work on one dataset, in rows.
-    fn cost(&self) -> usize;
+    fn cost(&self) -> Sizes;
 
     /// Analyses the datasets of the sink, in order.
     fn analyse(&self, scratch: &mut Self::Scratch, sink: &mut Sink, team: Team) -> Result<()>;
@@ -65,10 +65,16 @@ pub trait Study: Sync {
     /// Analyses every dataset: side by side if they are many and light, else one after another
     /// with the threads inside.
     fn run(&self, team: Team) -> Result<Output> {
-        let (layout, cost) = (self.layout(), self.cost());
+        let (
+            layout,
+            Sizes {
+                mean: cost,
+                largest,
+            },
+        ) = (self.layout(), self.cost());
         let mut output = Output::new(layout)?;
         let many = layout.datasets >= 4 * team.workers() || cost < 8 * BLOCK;
-        let side_by_side = layout.datasets > 1 && many && cost <= HEAVY;
+        let side_by_side = layout.datasets > 1 && many && largest <= HEAVY;
         let (across, inside) = (team.only_if(side_by_side), team.only_if(!side_by_side));
         let mut all = Worker::<Self::Scratch>::default();
         let others = across.each(

@@ -1,42 +1,57 @@
-//! Counts of findings, for free-response kappa.
+//! Free-response kappa on each dataset of a call.
 
 use super::output::Sink;
-use super::{Layout, Resampling, Study, Summary};
+use super::tallies::TallyReader;
+use super::{Layout, MAX_FINDINGS, Resampling, Sizes, Split, Study, Summary, Tallies};
 use crate::error::{Error, Result};
 use crate::inference::{CELL_COST, Resampler};
-use crate::input::{Column, Selection};
+use crate::input::{Column, CompleteRows, Selection};
 use crate::measures::kappa::{Findings, KappaReport};
 use crate::order::{Codes, Sorter};
 use crate::report::Report;
-use crate::runtime::memory::{cleared, refill, resized};
+use crate::runtime::memory::{cleared, refill};
 use crate::runtime::threads::{PARALLEL_ROWS, Team};
 use crate::sample::{Design, Stakes};
-
-/// Floats count exactly up to here.
-pub const MAX_FINDINGS: u64 = 1 << 53;
 
 /// Binomial draws are biased from about ten times as many trials.
 const MOST_RESAMPLED: u64 = 10_u64.pow(13);
 
 pub struct FindingStudy<'a> {
-    pub datasets: usize,
-    /// Integer columns of the findings of only the first rater, only the second, and both.
-    pub counts: [Column<'a>; 3],
-    /// Without it, a dataset has one row.
+    pub split: &'a Split,
+    pub tallies: Tallies<'a>,
     pub cluster: Option<Column<'a>>,
+    pub omit_missing: bool,
+    /// Whether to list those of rows. Those of clusters are always listed.
+    pub pseudovalues: bool,
     pub resampling: Resampling,
 }
 
 #[derive(Default)]
 pub struct Scratch {
-    counts: Vec<i64>,
-    sorter: Sorter,
-    codes: Codes,
-    /// The clusters that have findings, and the keys of their labels.
-    clusters: Vec<Findings>,
-    keys: Vec<i64>,
+    given: Vec<u32>,
+    complete: CompleteRows,
+    pool: Pool,
     deviations: Vec<f64>,
     resampler: Resampler,
+}
+
+/// Adds up a dataset's findings, in all and by unit.
+#[derive(Default)]
+struct Pool {
+    reader: TallyReader,
+    sorter: Sorter,
+    codes: Codes,
+    /// The units that have findings, the number of those, and the units' keys or rows.
+    units: Vec<Findings>,
+    counts: Vec<f64>,
+    keys: Vec<i64>,
+    rows: Vec<u32>,
+}
+
+struct Totals {
+    report: KappaReport,
+    findings: usize,
+    unread: usize,
 }
 
 impl Study for FindingStudy<'_> {
@@ -45,20 +60,17 @@ impl Study for FindingStudy<'_> {
     fn layout(&self) -> Layout {
         Layout {
             report: KappaReport::FIELDS,
-            datasets: self.datasets,
+            datasets: self.split.datasets(),
             indicators: 1,
             resamples: self.resampling.resamples,
         }
     }
 
-    fn cost(&self) -> usize {
-        let rows = self.counts[0].rows();
-        rows + self.resampling.resamples
-            * if self.cluster.is_some() {
-                rows
-            } else {
-                CELL_COST
-            }
+    fn cost(&self) -> Sizes {
+        let resamples = self.resampling.resamples;
+        self.split
+            .sizes()
+            .map(|rows| rows + resamples * if self.is_binomial() { CELL_COST } else { rows })
     }
 
     fn analyse(&self, scratch: &mut Scratch, sink: &mut Sink, team: Team) -> Result<()> {
@@ -69,8 +81,20 @@ impl Study for FindingStudy<'_> {
 }
 
 impl FindingStudy<'_> {
-    /// The names of the lines by cluster.
-    pub const BY_CLUSTER: [&'static str; 3] = ["pseudovalues", "cluster_kappas", "cluster_weights"];
+    /// The names of the lines by unit.
+    pub fn lines(&self) -> &'static [&'static str] {
+        match self.cluster {
+            Some(_) => &["pseudovalues", "cluster_kappas", "cluster_weights"],
+            None if self.pseudovalues => &["pseudovalues"],
+            None => &[],
+        }
+    }
+
+    /// Two raters' independent findings need no list of units.
+    fn is_binomial(&self) -> bool {
+        self.cluster.is_none()
+            && !matches!(&self.tallies, Tallies::Marks { raters, .. } if raters.len() > 2)
+    }
 
     fn analyse_one(
         &self,
@@ -79,132 +103,184 @@ impl FindingStudy<'_> {
         sink: &mut Sink,
         team: Team,
     ) -> Result<()> {
-        let [only_first, only_second, both] = self.pool(scratch, dataset, team)?;
-        let findings = only_first + only_second + both;
+        let Scratch {
+            given,
+            complete,
+            pool,
+            deviations,
+            resampler,
+        } = scratch;
+        let (given, rows) = (self.split.rows(dataset, given)?, self.split.size(dataset));
+        let used = match &self.cluster {
+            Some(cluster) if self.omit_missing => {
+                complete.find(&[cluster].into_iter(), dataset, given, rows)?
+            }
+            _ => given,
+        };
+        let Totals {
+            report,
+            findings,
+            unread,
+        } = self.pool(pool, dataset, (used, used.len(rows)), team)?;
         let pooled = Findings {
-            single: (only_first + only_second) as f64,
-            both: both as f64,
+            single: (report.only_first + report.only_second) as f64,
+            both: report.both as f64,
         };
-        if self.cluster.is_none() && self.resampling.resamples > 0 {
-            Error::check(
-                "the number of findings",
-                findings as u128,
-                MOST_RESAMPLED,
-                "leave out n_resamples",
-            )?;
+        let (estimate, units, by_unit) = (pooled.kappa(), &*pool.units, &mut sink.by_unit);
+        let deviations = (!self.is_binomial() || self.pseudovalues)
+            .then(|| pooled.delete(units, deviations))
+            .transpose()?;
+        match (deviations, &self.cluster) {
+            (Some(deviations), Some(_)) => {
+                by_unit.add_clusters(&pool.keys)?;
+                by_unit.add_values(0, deviations.pseudovalues(estimate))?;
+                by_unit.add_values(1, units.iter().map(|part| part.kappa()))?;
+                by_unit.add_values(
+                    2,
+                    units.iter().map(|part| part.reports() / pooled.reports()),
+                )?;
+            }
+            (Some(deviations), None) if self.pseudovalues => {
+                by_unit.add_rows(rows)?;
+                by_unit.add_by_row(
+                    0,
+                    rows,
+                    given,
+                    Selection::Listed(&pool.rows),
+                    deviations.pseudovalues(estimate),
+                )?;
+            }
+            _ => {}
         }
-        let (estimate, clusters) = (pooled.kappa(), &*scratch.clusters);
-        let independent = Design::of_units(findings as usize, Stakes::of(1.0, findings as f64));
-        let (jackknife, design) = if self.cluster.is_some() {
-            let (deviations, by_unit) = (
-                pooled.delete(clusters, &mut scratch.deviations)?,
-                &mut sink.by_unit,
-            );
-            by_unit.add_clusters(&scratch.keys)?;
-            by_unit.add_values(0, deviations.pseudovalues(estimate))?;
-            by_unit.add_values(1, clusters.iter().map(|part| part.kappa()))?;
-            by_unit.add_values(
-                2,
-                clusters
+        let independent = Design::of_units(findings, Stakes::of(1.0, findings as f64));
+        let (jackknife, design) = match deviations.filter(|_| !self.is_binomial()) {
+            Some(deviations) => {
+                let stakes = pool
+                    .counts
                     .iter()
-                    .map(|part| part.reports() / pooled.reports()),
-            )?;
-            let stakes = clusters
-                .iter()
-                .map(|part| Stakes::of(part.single + part.both, 1.0));
-            (
-                deviations.jackknife,
-                Design {
-                    comparisons: clusters.len(),
-                    ..independent.clustered(stakes.sum(), 1.0)
-                },
-            )
-        } else {
-            (
-                pooled.independent(findings as usize, self.resampling.resamples > 0),
+                    .map(|&count| Stakes::of(count, 1.0))
+                    .sum();
+                (
+                    deviations.jackknife,
+                    Design {
+                        comparisons: units.len(),
+                        ..independent.clustered(stakes, 1.0)
+                    },
+                )
+            }
+            None => (
+                pooled.independent(findings, self.resampling.resamples > 0),
                 independent,
-            )
+            ),
         };
+        let summary = Summary::new(
+            estimate,
+            &jackknife,
+            &design,
+            findings,
+            rows - used.len(rows) + unread,
+        );
+        sink.part.write(dataset, 0, &summary, &report);
 
-        let summary = Summary::new(estimate, &jackknife, &design, findings as usize, 0);
-        sink.part.write(
-            dataset,
-            0,
-            &summary,
-            &KappaReport {
+        let Some(request) = self.resampling.request(sink, dataset, 0, team) else {
+            return Ok(());
+        };
+        if !self.is_binomial() {
+            return resampler.totals(units.len(), request, |counts| {
+                Findings::resampled(units, counts)
+            });
+        }
+        Error::check(
+            "the number of findings",
+            findings as u128,
+            MOST_RESAMPLED,
+            "leave out n_resamples",
+        )?;
+        resampler.binomial(findings as u64, report.both as u64, request, |both| {
+            Findings {
+                single: (findings as u64 - both) as f64,
+                both: both as f64,
+            }
+            .kappa()
+        })
+    }
+
+    fn pool(
+        &self,
+        pool: &mut Pool,
+        dataset: usize,
+        (used, len): (Selection, usize),
+        team: Team,
+    ) -> Result<Totals> {
+        let Pool {
+            reader,
+            sorter,
+            codes,
+            units,
+            counts,
+            keys,
+            rows,
+        } = pool;
+        let count = if let Some(cluster) = &self.cluster {
+            codes.update(
+                cluster.lane(dataset, used),
+                sorter,
+                team.only_if(len >= PARALLEL_ROWS),
+            )?;
+            refill(keys, codes.distinct.keys.iter().copied())?;
+            keys.len()
+        } else if !self.is_binomial() || self.pseudovalues {
+            refill(rows, (0..len).map(|place| used.row(place)))?;
+            len
+        } else {
+            0
+        };
+        cleared(units, count)?;
+        cleared(counts, count)?;
+        let (mut pairs, mut findings, mut unread) = ([0u128; 3], 0u128, 0);
+        reader.read(&self.tallies, dataset, (used, len), |first, tallies| {
+            let mut sums = [0u64; 3];
+            for (place, tally) in (first..).zip(tallies) {
+                sums = std::array::from_fn(|kind| sums[kind] + tally.pairs[kind]);
+                findings += u128::from(tally.findings);
+                unread += usize::from(tally.is_omitted);
+                if count > 0 {
+                    let unit = codes.of_row.get(place).map_or(place, |&code| code as usize);
+                    units[unit].single += (tally.pairs[0] + tally.pairs[1]) as f64;
+                    units[unit].both += tally.pairs[2] as f64;
+                    counts[unit] += tally.findings as f64;
+                }
+            }
+            pairs = std::array::from_fn(|kind| pairs[kind] + u128::from(sums[kind]));
+        })?;
+        for (what, found) in [
+            "the total of only_first",
+            "the total of only_second",
+            "the total of both",
+        ]
+        .into_iter()
+        .zip(pairs)
+        {
+            Error::check(what, found, MAX_FINDINGS, "pool fewer findings")?;
+        }
+        keep_with_findings(keys, counts);
+        keep_with_findings(rows, counts);
+        keep_with_findings(units, counts);
+        counts.retain(|&count| count > 0.0);
+        let [only_first, only_second, both] = pairs.map(|total| total as i64);
+        Ok(Totals {
+            report: KappaReport {
                 only_first,
                 only_second,
                 both,
             },
-        );
-
-        match (
-            self.resampling.request(sink, dataset, 0, team),
-            &self.cluster,
-        ) {
-            (None, _) => Ok(()),
-            (Some(request), Some(_)) => {
-                scratch.resampler.totals(clusters.len(), request, |counts| {
-                    Findings::resampled(clusters, counts)
-                })
-            }
-            (Some(request), None) => {
-                scratch
-                    .resampler
-                    .binomial(findings as u64, both as u64, request, |both| {
-                        Findings {
-                            single: (findings as u64 - both) as f64,
-                            both: both as f64,
-                        }
-                        .kappa()
-                    })
-            }
-        }
+            findings: findings as usize,
+            unread,
+        })
     }
+}
 
-    /// The three totals. Also adds up each cluster's findings, and drops those that have none.
-    fn pool(&self, scratch: &mut Scratch, dataset: usize, team: Team) -> Result<[i64; 3]> {
-        const TOTALS: [&str; 3] = [
-            "the total of only_first",
-            "the total of only_second",
-            "the total of both",
-        ];
-        let Scratch {
-            counts,
-            sorter,
-            codes,
-            clusters,
-            keys,
-            ..
-        } = scratch;
-        let rows = self.counts[0].rows();
-        if let Some(cluster) = &self.cluster {
-            codes.update(
-                cluster.lane(dataset, Selection::All),
-                sorter,
-                team.only_if(rows >= PARALLEL_ROWS),
-            )?;
-            cleared(clusters, codes.distinct.keys.len())?;
-        }
-        let (counts, mut totals) = (resized(counts, rows)?, [0; 3]);
-        for (kind, what) in TOTALS.into_iter().enumerate() {
-            self.counts[kind]
-                .lane(dataset, Selection::All)
-                .read(0, counts)?;
-            let found = counts.iter().map(|&count| u128::from(count as u64)).sum();
-            Error::check(what, found, MAX_FINDINGS, "pool fewer findings")?;
-            totals[kind] = found as i64;
-            for (&code, &count) in codes.of_row.iter().zip(&*counts) {
-                let Findings { single, both } = &mut clusters[code as usize];
-                *(if kind == 2 { both } else { single }) += count as f64;
-            }
-        }
-        if self.cluster.is_some() {
-            refill(keys, codes.distinct.keys.iter().copied())?;
-            let mut has_findings = clusters.iter().map(|part| part.reports() > 0.0);
-            keys.retain(|_| has_findings.next() == Some(true));
-            clusters.retain(|part| part.reports() > 0.0);
-        }
-        Ok(totals)
-    }
+fn keep_with_findings<T>(units: &mut Vec<T>, counts: &[f64]) {
+    let mut counts = counts.iter();
+    units.retain(|_| counts.next() > Some(&0.0));
 }

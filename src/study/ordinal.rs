@@ -2,12 +2,11 @@
 
 use std::marker::PhantomData;
 
-use super::data::Dataset;
+use super::data::{Dataset, Selector};
 use super::output::Sink;
-use super::{Data, Layout, Output, Resampling, Status, Study, Summary};
+use super::{Data, Layout, Output, Resampling, Sizes, Status, Study, Summary};
 use crate::error::Result;
 use crate::inference::{CELL_COST, Deviations, Jackknife, Request, Resampler, contrast_all};
-use crate::input::{CompleteRows, Selection};
 use crate::measures::Measure;
 use crate::order::Codes;
 use crate::report::Report;
@@ -31,7 +30,7 @@ pub struct OrdinalStudy<'a, M> {
 
 #[derive(Default)]
 pub struct Scratch<M> {
-    complete_rows: CompleteRows,
+    selector: Selector,
     stages: Stages<M>,
     /// Each indicator's, by unit.
     deviations: Vec<f64>,
@@ -68,13 +67,13 @@ impl<M: Measure> Study for OrdinalStudy<'_, M> {
         }
     }
 
-    fn cost(&self) -> usize {
+    fn cost(&self) -> Sizes {
         let (indicators, resamples) = (self.data.indicators(), self.resampling.resamples);
         let passes = match self.data {
             Data::Columns(_) => indicators * (1 + resamples + indicators / 32),
             Data::Tables(_) => 2 + CELL_COST * resamples,
         };
-        passes.saturating_mul(self.data.size())
+        self.data.sizes().map(|size| passes.saturating_mul(size))
     }
 
     fn analyse(&self, scratch: &mut Scratch<M>, sink: &mut Sink, team: Team) -> Result<()> {
@@ -99,7 +98,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
     /// Once a call has met more levels than this, it need not know how many more.
     fn most_levels(&self) -> usize {
         match self.declared_levels {
-            0 if M::FIXED_LEVELS => self.data.size(),
+            0 if M::FIXED_LEVELS => self.data.line_len(),
             0 => MOST_LISTED_LEVELS,
             declared => declared,
         }
@@ -113,13 +112,13 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         team: Team,
     ) -> Result<()> {
         let Scratch {
-            complete_rows,
+            selector,
             stages,
             deviations,
             jackknives,
         } = scratch;
         let (dataset, indicators) = (
-            self.data.select(index, complete_rows)?,
+            self.data.select(index, selector, team)?,
             self.data.indicators(),
         );
         let cluster = dataset.cluster();
@@ -135,11 +134,11 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             dataset.size()
         } else {
             return self
-                .estimate(stages, dataset, 0, Units::UnlistedRows, sink, team)
+                .estimate(stages, &dataset, 0, Units::UnlistedRows, sink, team)
                 .map(drop);
         };
         if cluster.is_none() && self.pseudovalues {
-            sink.by_unit.add_rows(self.data.size())?;
+            sink.by_unit.add_rows(dataset.size() + dataset.omitted())?;
         }
 
         let deviations = resized(deviations, count * indicators)?;
@@ -155,24 +154,29 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                 Units::Rows(values)
             };
             let (estimate, jackknife) =
-                self.estimate(stages, dataset, indicator, units, sink, team)?;
+                self.estimate(stages, &dataset, indicator, units, sink, team)?;
             extend(jackknives, [jackknife].into_iter())?;
-            let pseudovalues = Deviations { values, jackknife }.pseudovalues(estimate);
-            match (cluster, dataset.selection) {
-                (None, _) if !self.pseudovalues => {}
-                (None, Selection::Listed(rows)) => {
-                    let all = sink
-                        .by_unit
-                        .add_values(indicator, std::iter::repeat_n(f64::NAN, self.data.size()))?;
-                    rows.iter()
-                        .zip(pseudovalues)
-                        .for_each(|(&row, value)| all[row as usize] = value);
-                }
-                _ => drop(sink.by_unit.add_values(indicator, pseudovalues)?),
+            let pseudovalues = Deviations {
+                values,
+                labels: None,
+                jackknife,
+            }
+            .pseudovalues(estimate);
+            if cluster.is_some() {
+                sink.by_unit.add_values(indicator, pseudovalues)?;
+            } else if self.pseudovalues {
+                sink.by_unit.add_by_row(
+                    indicator,
+                    count + dataset.omitted(),
+                    dataset.given,
+                    dataset.used,
+                    pseudovalues,
+                )?;
             }
         }
         let of = |indicator: usize| Deviations {
             values: &deviations[indicator * count..][..count],
+            labels: None,
             jackknife: jackknives[indicator],
         };
         contrast_all(indicators, of, sink.part.contrasts(index), team)
@@ -182,7 +186,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
     fn estimate(
         &self,
         stages: &mut Stages<M>,
-        dataset: Dataset,
+        dataset: &Dataset,
         indicator: usize,
         units: Units,
         sink: &mut Sink,
@@ -236,7 +240,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             &jackknife,
             &measure.design(sample, clusters, team)?,
             sample.rows,
-            self.data.size() - dataset.size(),
+            dataset.omitted(),
         );
         sink.part
             .write(dataset.index, indicator, &summary, &fit.report);
@@ -255,13 +259,14 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             .resampling
             .request(sink, dataset.index, indicator, all_threads)
         {
-            resample::<M>(resampler, &arranged, clusters, request)?;
+            resample(measure, resampler, &arranged, clusters, request)?;
         }
         Ok((fit.estimate, jackknife))
     }
 }
 
 fn resample<M: Measure>(
+    measure: &M,
     resampler: &mut Resampler,
     arranged: &Arranged,
     clusters: Option<&Clusters>,
@@ -269,20 +274,21 @@ fn resample<M: Measure>(
 ) -> Result<()> {
     let sample = &arranged.sample;
     match (clusters, sample.positions, arranged.origins) {
-        (Some(clusters), ..) => resampler.clusters::<M>(
+        (Some(clusters), ..) => resampler.clusters(
+            measure,
             sample,
             &clusters.of_position,
             clusters.census().units,
             request,
         ),
-        (_, Positions::Cells(counts), _) => resampler.cells::<M>(sample, counts, request),
+        (_, Positions::Cells(counts), _) => resampler.cells(measure, sample, counts, request),
         (
             ..,
             Origins::Rows {
                 row_at,
                 level_of_row,
             },
-        ) => resampler.rows::<M>(sample, row_at, level_of_row, request),
+        ) => resampler.rows(measure, sample, row_at, level_of_row, request),
         _ => unreachable!("rows are tracked whenever they are resampled"),
     }
 }

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::inference::Contrast;
 use crate::report::{Field, Kind, Report, Value};
 use crate::runtime::memory::zeroed;
+use crate::runtime::threads::take;
 
 /// How much a call returns.
 #[derive(Clone, Copy)]
@@ -89,12 +90,8 @@ impl Output {
             Part {
                 layout,
                 first: index * datasets,
-                contrasts: contrasts
-                    .split_off_mut(..own * layout.contrast_words())
-                    .unwrap_or_default(),
-                resamples: resamples
-                    .split_off_mut(..own * layout.indicators * layout.resamples)
-                    .unwrap_or_default(),
+                contrasts: take(&mut contrasts, own * layout.contrast_words()),
+                resamples: take(&mut resamples, own * layout.indicators * layout.resamples),
                 fields,
             }
         })

@@ -33,6 +33,7 @@ report! {
         units: i64 as "_units",
         comparisons: i64 as "_comparisons",
         unit_share: f64 as "_unit_share",
+        row_share: f64 as "_row_share",
     }
 }
 
@@ -63,6 +64,7 @@ impl Summary {
             units: jackknife.units as i64,
             comparisons: design.comparisons as i64,
             unit_share: design.unit_share,
+            row_share: design.row_share,
         }
     }
 }

@@ -1,18 +1,20 @@
 """The difference of two results."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
 from agreement._inference.evidence import Evidence, Scale
-from agreement._inference.guarded import GuardedDifference
+from agreement._inference.guarded import GuardedDifference, guard_of
 from agreement._result import Result, finished
 from agreement._types import MethodName, Values
-from agreement._values import frozen, plain, unwrapped
+from agreement._values import frozen, unwrapped
+
+_GUARD = ("_below", "_growth_below", "_above", "_growth_above")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Difference(Result):
     """One estimate less another: a `Result`.
 
@@ -34,17 +36,17 @@ class Difference(Result):
     """
 
     adjusted_pvalue: Values = None
-    _guard: Values = field(default=None, repr=False)
-    _span: float = field(repr=False)
-    _is_paired: bool = field(repr=False)
+    # The variance of the default method and its growth, below the estimate and above it.
+    _below: Values = None
+    _growth_below: Values = None
+    _above: Values = None
+    _growth_above: Values = None
+    _span: float
+    _is_paired: bool
 
     _measure = _name = "difference"
     _reported = ("adjusted_pvalue",)
     _guarded = GuardedDifference()
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return what `Result.to_dict` does, and the default test."""
-        return super().to_dict() | {"test": plain(self.test()._asdict())}
 
     def _scale(self) -> Scale:
         return Scale(-self._span, self._span, 0)
@@ -53,10 +55,10 @@ class Difference(Result):
         classic: tuple[MethodName, ...] = (
             ("t-adjusted", "t") if self._is_paired else ("t-adjusted",)
         )
-        return classic if self._guard is None else ("guarded", *classic)
+        return classic if self._below is None else ("guarded", *classic)
 
     def _evidence(self, **own: Values) -> Evidence:
-        return super()._evidence(guard=self._guard)
+        return super()._evidence(guard=None if self._below is None else attrgetter(*_GUARD)(self))
 
     def _resampled_methods(self) -> tuple[MethodName, ...]:
         return super()._resampled_methods() if self._is_paired else ()
@@ -68,11 +70,10 @@ def difference(first: Evidence, second: Evidence, **fields: Values) -> Differenc
         "estimate": first.estimate - second.estimate,
         "jackknife_estimate": first.jackknife_estimate - second.jackknife_estimate,
         "_comparisons": np.minimum(first.comparisons, second.comparisons),
-        "_guard": None
-        if first.guard is None or second.guard is None
-        else first.guard + second.guard,
         "_span": first.scale.width,
     }
+    if first.unit_share is not None and second.unit_share is not None:
+        fields |= zip(_GUARD, guard_of(first, second, fields["se"]), strict=True)
     return finished(Difference, {name: frozen(unwrapped(value)) for name, value in fields.items()})
 
 
@@ -81,9 +82,3 @@ def welch_df(first: Evidence, second: Evidence) -> Values:
     one, other = first.se**2, second.se**2
     welch = np.divide((one + other) ** 2, one**2 / first.df + other**2 / second.df)
     return np.where(one + other > 0, welch, np.minimum(first.df, second.df))
-
-
-def as_term(result: Result) -> Evidence:
-    """Return a result's evidence, with its part in the `guard` of a difference."""
-    guard = None if result._unit_share is None else result._unseen_variance()
-    return result._evidence()._replace(guard=guard)

@@ -75,6 +75,11 @@ class Scale(NamedTuple):
     chance: float | None
 
     @property
+    def unseen_pull(self) -> float:
+        """How far an unseen unit may move a difference, in units of the distance from a half."""
+        return 2
+
+    @property
     def width(self) -> float:
         """The length of the range."""
         return self.high - self.low
@@ -103,6 +108,8 @@ class Scale(NamedTuple):
 class KappaScale(Scale):
     """Kappa is no proportion, but a function of one: the findings that both raters reported."""
 
+    unseen_pull = 3
+
     def to_share(self, value: Values) -> Values:
         """Return the proportion behind a kappa."""
         return value / (2 - value)
@@ -119,8 +126,8 @@ class KappaScale(Scale):
 class Evidence(NamedTuple):
     """A result's figures, whatever its measure. One that does not apply to it is None.
 
-    `unit_share` is a typical unit's share of the pairs or findings, and `tie_share` that of the
-    pairs which tie in the indicator. `guard` is the variance that unseen units add to a difference.
+    `unit_share` and `row_share` are a typical unit's and row's share of the pairs or findings, and
+    `tie_share` that of the pairs which tie in the indicator. Only a difference has a `guard`.
     """
 
     scale: Scale
@@ -135,6 +142,7 @@ class Evidence(NamedTuple):
     acceleration: Values
     resamples: Array | None
     unit_share: Values = None
+    row_share: Values = None
     tie_share: Values = 0.0
     permutation_variance: Values = None
     successes: Values = None
@@ -149,15 +157,16 @@ class Evidence(NamedTuple):
     def stacked(parts: Sequence["Evidence"]) -> "Evidence":
         """Lay several results side by side along a new last axis, without their resamples."""
         columns = list(zip(*(part._replace(resamples=None) for part in parts), strict=True))[1:]
+        shape = np.broadcast_shapes(*(np.shape(part.n) for part in parts))
         stacks: list[Values] = [
             None
             if any(value is None for value in own)
-            else np.stack(np.broadcast_arrays(*own, parts[0].n)[:-1], -1)
+            else np.stack([np.broadcast_to(value, shape) for value in own] if shape else own, -1)
             for own in columns
         ]
         return Evidence(parts[0].scale, *stacks)
 
-    def at(self, places: Array) -> "Evidence":
+    def at(self, places: Array | int) -> "Evidence":
         """Take some places along the last axis."""
         parts: list[Values] = [None if own is None else own[..., places] for own in self[1:]]
         return Evidence(self.scale, *parts)

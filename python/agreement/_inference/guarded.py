@@ -57,7 +57,14 @@ class _Guarded:
 
     @staticmethod
     def _figures(found: Evidence) -> tuple[Values, ...]:
-        return found.estimate, found.jackknife_estimate, found.se, found.unit_share, found.tie_share
+        return (
+            found.estimate,
+            found.jackknife_estimate,
+            found.se,
+            found.unit_share,
+            found.row_share,
+            found.tie_share,
+        )
 
     def _sides(
         self, scale: Scale, estimate: Values, debiased: Values, se: Values, *design: Values
@@ -73,7 +80,13 @@ class _Guarded:
         )
 
     def _side(
-        self, share: Values, debiased: Values, variance: Values, unit: Values, ties: Values
+        self,
+        share: Values,
+        debiased: Values,
+        variance: Values,
+        unit: Values,
+        row: Values,
+        ties: Values,
     ) -> _Side:
         raise NotImplementedError
 
@@ -82,39 +95,83 @@ class GuardedPairs(_Guarded):
     """For P_K and BSA. The unseen unit does no better than chance."""
 
     def _side(
-        self, share: Values, debiased: Values, variance: Values, unit: Values, ties: Values
+        self,
+        share: Values,
+        debiased: Values,
+        variance: Values,
+        unit: Values,
+        row: Values,
+        ties: Values,
     ) -> _Side:
-        pull = unit * larger(share - 0.5, 0.0)
-        centre = larger(smaller(debiased, share) - pull / 2, 0.0)
-        spread = unit * centre * (1 - centre)
-        # The floor stands for values of the indicator that are too rare to have shown up.
-        return _Side(
-            centre, larger(variance + pull * pull / 2 + unit * spread / 6, (6 * ties * spread) ** 2)
+        beyond = larger(share - 0.5, 0.0)
+        # An unseen cluster pulls further, by as much as it outweighs a row.
+        centre = larger(
+            smaller(debiased, share) - beyond * (unit / 2 + larger(unit - row, 0.0)), 0.0
         )
+        spread = centre * (1 - centre)
+        variance = variance + (unit * beyond) ** 2 / 2 + spread * (row * row / 6)
+        # The floor stands for values of the indicator that are too rare to have shown up.
+        return _Side(centre, larger(variance, (6 * ties * unit * spread) ** 2))
 
 
 class GuardedFindings(_Guarded):
     """For kappa. The raters agree on none of the unseen unit's findings, or on all."""
 
     def _side(
-        self, share: Values, debiased: Values, variance: Values, unit: Values, ties: Values
+        self,
+        share: Values,
+        debiased: Values,
+        variance: Values,
+        unit: Values,
+        row: Values,
+        ties: Values,
     ) -> _Side:
         pull = unit * share
         return _Side(share - pull / 2, variance + pull * pull / 2)
 
 
 class GuardedDifference:
-    """Student's t, on a variance to which each result adds its `unseen_variance`."""
+    """Student's t, on a variance that grows as the tested value moves the results toward chance."""
 
     def interval(self, found: Evidence, tail: float) -> Limits:
         """Return the limits."""
-        margin, (low, high, _) = formulas.t_quantile(found.df, tail) * self._se(found), found.scale
-        return larger(found.estimate - margin, low), smaller(found.estimate + margin, high)
+        square, margins = formulas.t_quantile(found.df, tail) ** 2, []
+        for variance, growth in found.guard[:2], found.guard[2:]:
+            half = square * growth / 2
+            margins.append(half + (half * half + square * variance) ** 0.5)
+        low, high = found.estimate - margins[0], found.estimate + margins[1]
+        return larger(low, found.scale.low), smaller(high, found.scale.high)
 
     def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
         """Test a null value."""
-        return formulas.t_test((found.estimate - null) / self._se(found), found.df, alternative)
+        return formulas.t_test(
+            (found.estimate - null) / np.sqrt(variance_at(found, null)), found.df, alternative
+        )
 
-    @staticmethod
-    def _se(found: Evidence) -> Values:
-        return (found.se**2 + found.guard + _TINY) ** 0.5
+
+def variance_at(found: Evidence, null: float) -> Values:
+    """Return the variance that a difference is taken to have if its true value is `null`."""
+    (below, growth_below, above, growth_above), gap = found.guard, found.estimate - null
+    return np.where(gap > 0, below + growth_below * gap, above - growth_above * gap)
+
+
+def guard_of(first: Evidence, second: Evidence, se: Values) -> tuple[Values, ...]:
+    """Return a difference's variance and its growth, below the estimate and then above it."""
+    guard: list[Values] = []
+    for sign in (1, -1):
+        (floor, growth), (other_floor, other_growth) = _term(first, sign), _term(second, -sign)
+        part = se * se / (first.se**2 + second.se**2 + _TINY)
+        guard += (
+            larger(se * se, floor + other_floor),
+            1.25 * part * larger(growth + other_growth, 0.0),
+        )
+    return tuple(guard)
+
+
+def _term(found: Evidence, sign: int) -> tuple[Values, Values]:
+    """Return an unseen unit's variance, and the growth of the result's own against `sign`."""
+    share = found.share
+    beyond, spread, slope = sign * (share - 0.5), share * (1 - share), found.scale.slope(share)
+    pull = found.scale.unseen_pull * larger(beyond, 0.0)
+    floor = (found.unit_share * slope) ** 2 * (pull * pull + 2 * found.tie_share * spread + 0.01)
+    return floor, (spread > 0) * 2 * beyond * found.se**2 / (spread * slope + _TINY)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from agreement._inference.difference import Difference
-from agreement._inference.evidence import Evidence, HypothesisTest
+from agreement._inference.evidence import HypothesisTest
+from agreement._inference.guarded import variance_at
 from agreement._lazy import special
 from agreement._types import Adjust, Array
 from agreement._values import unwrapped
@@ -14,27 +15,31 @@ _RANK_TOLERANCE = 1e-12
 
 def adjusted(pvalues: Array, method: Adjust) -> Array:
     """Adjust the family of p-values along the last axis."""
-    count = pvalues.shape[-1]
-    family = pvalues * (count if method == "bonferroni" else 1)
+    # A test that could not be made is no member of the family.
+    count = np.count_nonzero(pvalues == pvalues, axis=-1, keepdims=True)
+    family: Array = pvalues * (count if method == "bonferroni" else 1)
     if method == "holm":
         order = np.argsort(family)
-        steps = np.take_along_axis(family, order, -1) * np.arange(count, 0, -1)
+        steps = np.take_along_axis(family, order, -1) * (count - np.arange(family.shape[-1]))
         np.put_along_axis(family, order, np.maximum.accumulate(steps, axis=-1), -1)
     return family.clip(max=1)
 
 
-def hotelling(results: Evidence, pairs: Difference) -> HypothesisTest:
-    """Test that all results are equal, given them and their differences along the last axis."""
-    count, df = results.df.shape[-1], results.df.min(axis=-1)
-    if count < 2:
-        return HypothesisTest(nothing := unwrapped(df * np.nan), (nothing, nothing), nothing)
+def hotelling(pairs: Difference, count: int) -> HypothesisTest:
+    """Test that so many results are equal, given all their differences along the last axis."""
+    found = pairs._evidence()
+    if count < 2 or not np.any(found.df.min(axis=-1) >= count - 1):
+        nothing = unwrapped(np.full(found.se.shape[:-1], np.nan))
+        return HypothesisTest(nothing, (nothing, nothing), nothing)
+    df, zeros = found.df.min(axis=-1), np.zeros((*found.se.shape[:-1], count))
+    variances, centres = symmetric(zeros, found.se**2), found.jackknife_estimate
+    if found.guard is not None:
+        # Each result adds to its variance as much as gives every pair that of its own test.
+        added = symmetric(zeros, variance_at(found, 0) - found.se**2).max(axis=-1) / 2
+        variances += (added[..., None] + added[..., None, :]) * (1 - np.eye(count))
+        centres = found.estimate
     # The contrasts are the first result less each other one. Their covariance comes from the
     # differences' own variances, which are exactly 0 between indicators that rank alike.
-    found = pairs._evidence()
-    guard, centres = (
-        (0, found.jackknife_estimate) if found.guard is None else (found.guard, found.estimate)
-    )
-    variances = symmetric(np.zeros(results.df.shape), found.se**2 + guard)
     covariance = (variances[..., 1:, :1] + variances[..., :1, 1:] - variances[..., 1:, 1:]) / 2
     contrasts = centres[..., : count - 1]
     is_testable = np.isfinite(covariance).all(axis=(-1, -2)) & (df >= count - 1)

@@ -25,7 +25,7 @@ def factorize(values: Array, workers: int | None = 1) -> tuple[Array, Array]:
     try:
         codes, distinct = _core.factorize(("labels", flat.ravel()), workers)
         codes = codes.reshape(flat.shape)
-    except _core.MissingValue:
+    except _core.BadValue:
         flat = flat.copy()
         present = ~np.isnan(flat)
         codes = np.full(flat.shape, np.nan)

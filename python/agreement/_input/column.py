@@ -15,13 +15,17 @@ Order: TypeAlias = Literal["natural", "declared"] | None
 
 
 class Column(NamedTuple):
-    """Numbers, or codes into `labels`. `axes` are the pandas labels along each axis."""
+    """Numbers, or codes into `labels`.
+
+    `axes` are the pandas labels along each axis, and `names` those of a data frame's columns.
+    """
 
     name: str
     values: Array
     labels: Array | None = None
     order: Order = "natural"
     axes: Sequence[Any] = ()
+    names: Sequence[object] | None = None
 
     def label_list(self) -> list[Any]:
         """Return the labels; none for numbers."""

@@ -18,30 +18,44 @@ def _as_numbers(column: Column) -> Column:
     """Return a categorical of numbers as those numbers, and any other column as it is."""
     if column.labels is None or not all(map(is_number, column.labels)):
         return column
-    return read(column.decoded(), column.name)
+    return read(column.decoded(), column.name)._replace(axes=column.axes)
 
 
-def whole_numbers(column: Column, most: int, remedy: str) -> Array:
-    """Return the values, which must be whole numbers from 0 to `most`."""
+def numbers(column: Column, remedy: str, most: float = np.inf) -> Column:
+    """Return a column that must hold plain numbers."""
     column = _as_numbers(column)
-    if column.labels is not None:
-        check_no_numbers_as_text(column)
-        odd = [x for x in column.labels if not (is_number(x) and 0 <= x <= most and x == int(x))]
-        raise InputError(f"{column.name} holds {shown(odd or column.label_list())}; {remedy}")
+    if column.labels is None:
+        return column
+    check_no_numbers_as_text(column)
+    odd = [
+        x
+        for x in column.labels
+        if not (is_number(x) and 0 <= x <= min(most, 1e308) and (most == np.inf or x == int(x)))
+    ]
+    if not odd and most == np.inf:
+        return column._replace(values=column.decoded().astype(float), labels=None)
+    raise InputError(f"{column.name} holds {shown(odd or column.label_list())}; {remedy}")
+
+
+def check_whole(column: Column, most: int, remedy: str, *, may_be_missing: bool = False) -> None:
+    """Refuse any of a column's numbers that is not whole and from 0 to `most`."""
     values = unbroadcast(column.values)
-    is_float = values.dtype.kind == "f"
-    in_range = not values.size or (values.min().item() >= 0 and values.max().item() <= most)
-    if not in_range or (is_float and (values != np.floor(values)).any()):
-        is_odd = (values < 0) | (values > np.uint64(most)) | (values != np.floor(values))
+    if values.dtype.kind != "f" and (
+        not values.size or 0 <= values.min().item() <= values.max().item() <= most
+    ):
+        return
+    is_odd = (values < 0) | (values > np.uint64(most)) | (values != np.floor(values))
+    if (is_odd := is_odd & (values == values) if may_be_missing else is_odd).any():
         found = values[is_odd][:1].tolist()
         named = "a missing value" if np.isnan(found).any() else shown(found)
         raise InputError(f"{column.name} holds {named}; {remedy}")
-    return column.values
 
 
 def counts(column: Column, most: int) -> Array:
     """Return a column of counts as 64-bit integers."""
-    values = whole_numbers(column, most, f"pass whole numbers from 0 to {most}")
+    remedy = f"pass whole numbers from 0 to {most}"
+    check_whole(column := numbers(column, remedy, most), most, remedy)
+    values = column.values
     if values.dtype == np.int64:
         return values
     return np.broadcast_to(unbroadcast(values).astype(np.int64), values.shape)

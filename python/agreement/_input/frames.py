@@ -9,6 +9,7 @@ from narwhals.stable.v2 import dependencies
 from agreement._core import choice
 from agreement._errors import InputError
 from agreement._types import Array, Backend
+from agreement._values import name_text
 
 
 class Unpacked(NamedTuple):
@@ -133,5 +134,19 @@ def _arrow_codes(chunks: Any, name: str) -> Unpacked:
 
 
 def frame_of(columns: dict[str, Any], backend: Backend) -> Any:
-    """Make a data frame of these columns, in the library that `backend` names."""
-    return nw.from_dict(columns, backend=choice(backend, "backend", get_args(Backend))).to_native()
+    """Make a data frame in the library that `backend` names. A pair is labels and their codes."""
+    choice(backend, "backend", get_args(Backend))
+
+    def column(name: str, values: Any) -> Any:
+        if not isinstance(values, tuple):
+            return values
+        labels, codes = values
+        # Only pandas holds tuples, or labels of several types.
+        if backend != "pandas" and (len(kinds := set(map(type, labels))) > 1 or tuple in kinds):
+            labels = list(map(name_text, labels))
+        return nw.new_series(name, labels, backend=backend)[codes]
+
+    frame = nw.from_dict(
+        {name: column(name, own) for name, own in columns.items()}, backend=backend
+    )
+    return nw.maybe_reset_index(frame).to_native()

@@ -133,7 +133,10 @@ def _from_objects(items: Sequence[object], name: str) -> Column:
     labels = column.label_list()
     if not all(map(is_number, labels)):
         return column.ascending() if _are_times(labels) else column
-    if not all(-_EXACT_IN_FLOAT <= x <= _EXACT_IN_FLOAT and x == float(x) for x in labels):
+    if not all(
+        type(x) is float or (-_EXACT_IN_FLOAT <= x <= _EXACT_IN_FLOAT and x == float(x))
+        for x in labels
+    ):
         return column.ascending()
     kind = int if all(isinstance(label, int) for label in labels) else float
     return Column(name, recode(column.values, list(map(kind, labels))))
@@ -200,7 +203,7 @@ def _from_frame_library(data: object, name: str) -> Column:
     columns = named_columns(data, name)
     if columns:
         column = _stacked([read(series, name) for series in columns.values()], name)
-        column = column._replace(values=column.values.T)
+        column = column._replace(values=column.values.T, names=list(columns))
     elif columns is not None:
         raise InputError(f"{name} is a data frame without columns; pass one with data")
     else:

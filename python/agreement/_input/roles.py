@@ -12,7 +12,7 @@ from agreement._input import labels
 from agreement._input.arrays import factorize, first_place, listed, objects, recode, unbroadcast
 from agreement._input.column import Column, is_number
 from agreement._input.read import read
-from agreement._types import Array
+from agreement._types import Array, Shape
 from agreement._values import frozen
 
 _UNITS = ("cluster", "strata", "by")
@@ -124,15 +124,6 @@ def check_levels_met(met: Sequence[object], declared: Sequence[object]) -> None:
         )
 
 
-def units(data: object, name: str) -> Column | None:
-    """Read the labels of units, such as patients, so that the values ascend with the labels."""
-    if data is None:
-        return None
-    column = read(data, name, compound=True)
-    labels.check_distinct(column, are_units=True)
-    return column.ascending()
-
-
 def labels_of(column: Column, values: Array) -> Array:
     """Return what a column's values stand for, in a NumPy type if all are of one."""
     found = column.labels_of(values)
@@ -143,3 +134,11 @@ def labels_of(column: Column, values: Array) -> Array:
             if listed(array) == items and (array.dtype.kind == "f") == (kinds == {float}):
                 found = array
     return frozen(found)
+
+
+def datasets_of(frame: Column, axis: int, shape: Shape) -> Array | None:
+    """Return the labels of a data frame's datasets, if they are those of a batch of this shape."""
+    names = frame.names if axis in (0, -2) else list(frame.axes[0]) if frame.axes else None
+    if names is None or shape != (len(names),):
+        return None
+    return labels_of(frame._replace(labels=objects(names)), np.arange(len(names)))

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from agreement._inference.evidence import Scale
 from agreement._measures.ordinal import OrdinalResult, on_columns, on_tables
-from agreement._types import Data, Direction, NanPolicy, Seed, TableAxis, Ties
+from agreement._types import Data, Direction, NanPolicy, OptionalData, Seed, TableAxis, Ties
 
-_SCALES = {"half": Scale(-1, 1, 0), "strict": Scale(-1, 1, None)}
+_SCALES = {"half": Scale(-1.0, 1.0, 0.0), "strict": Scale(-1.0, 1.0, None)}
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BSAResult(OrdinalResult):
     """Broad sense agreement: a `Result`.
 
@@ -17,7 +17,7 @@ class BSAResult(OrdinalResult):
 
     Attributes
     ----------
-    n_levels, levels, direction, pseudovalues
+    n_levels, levels, direction
         As in `PKResult`.
     ties
         The rule for ties, as declared.
@@ -45,8 +45,11 @@ def bsa(
     outcome: Data,
     *,
     ties: Ties = "half",
-    cluster: "Data | None" = None,
-    levels: "Data | None" = None,
+    cluster: OptionalData = None,
+    strata: None = None,
+    weights: OptionalData = None,
+    by: OptionalData = None,
+    levels: OptionalData = None,
     direction: Direction = "increasing",
     nan_policy: NanPolicy = "raise",
     n_resamples: int = 0,
@@ -67,7 +70,11 @@ def bsa(
         must hold them all.
     ties : {"half", "strict"}
         Whether a tie in the indicator counts half, or as disagreement as in Wei's Equation 4.
-    cluster, levels, direction, nan_policy, n_resamples, rng, pseudovalues, axis, workers
+    strata
+        Refused: only `pk` takes strata.
+    cluster, weights, by, levels, direction, nan_policy, pseudovalues, axis, workers
+        As for `pk`.
+    n_resamples, rng
         As for `pk`, except that rows are resampled within their levels.
 
     Returns

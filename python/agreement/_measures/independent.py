@@ -7,7 +7,7 @@ import numpy as np
 
 from agreement._core import broadcast_shape, choice
 from agreement._errors import InputError
-from agreement._inference.difference import Difference, as_term, difference, welch_df
+from agreement._inference.difference import Difference, difference, welch_df
 from agreement._inference.evidence import Status
 from agreement._input import arrays
 from agreement._measures.comparable import check_one_measure
@@ -37,11 +37,11 @@ def compare_independent(
     --------
     >>> before, after = ag.free_response_kappa(20, 25, 40), ag.free_response_kappa(8, 6, 60)
     >>> print(ag.compare_independent(after, before))
-    difference = 0.256 (95% CI 0.142 to 0.369, guarded), se 0.057, n = 159
+    difference = 0.256 (95% CI 0.129 to 0.368, guarded), se 0.057, p < 0.001, n = 159
     """
     choice(method, "method", ("welch", "pooled", "normal"))
     _check_comparable(first, second, method)
-    one, other = as_term(first), as_term(second)
+    one, other = first._evidence(), second._evidence()
     variance, units = one.se**2 + other.se**2, one.units + other.units
     status = np.maximum(one.status, other.status)
     with np.errstate(all="ignore"):

@@ -1,6 +1,6 @@
 """Free-response kappa."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,26 +11,41 @@ from agreement._errors import InputError
 from agreement._inference.evidence import Evidence, KappaScale, Scale
 from agreement._inference.guarded import GuardedFindings
 from agreement._inference.methods import Method
-from agreement._input import Column, counts, read, roles
+from agreement._input import counts, design, read, roles
 from agreement._measures import gaps
+from agreement._measures.common import design_fields
 from agreement._result import Result, finished
-from agreement._types import Arguments, Array, Data, MethodName, Seed, TestName, Values
+from agreement._types import (
+    Arguments,
+    Array,
+    Data,
+    MethodName,
+    NanPolicy,
+    OptionalData,
+    Seed,
+    TestName,
+    Values,
+)
 from agreement._values import unwrapped
 
-_SCALE = KappaScale(0, 1, None)
+_SCALE = KappaScale(0.0, 1.0, None)
+_COUNTS = ("only_first", "only_second", "both")
+_COUNT_REMEDY = f"pass whole numbers from 0 to {_core.MAX_FINDINGS}"
+_MARK_REMEDY = "pass True or 1 where the rater reported the finding, else False or 0"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KappaResult(Result):
     """Free-response kappa: a `Result`.
 
     For independent findings its methods are ``"agresti-coull"``, ``"logit"`` and
-    ``"clopper-pearson"``. With clusters they are ``"guarded"``, ``"logit"`` and ``"t"``.
+    ``"clopper-pearson"``. With clusters or more than two raters they are ``"guarded"``,
+    ``"logit"`` and ``"t"``.
 
     Attributes
     ----------
     only_first, only_second, both
-        The pooled counts of findings.
+        The pooled counts of findings. None with more than two raters.
     cluster_kappas, cluster_weights
         Each cluster's own kappa and its weight in the estimate, by `cluster_labels` along the last
         axis. A cluster without findings is left out; if another dataset of the batch gives it
@@ -48,7 +63,7 @@ class KappaResult(Result):
     both: Values
 
     _measure = _name = "kappa"
-    _reported = ("only_first", "only_second", "both", "cluster_kappas", "cluster_weights")
+    _reported = (*_COUNTS, "cluster_kappas", "cluster_weights")
     _guarded = GuardedFindings()
     _lacks_a_null = "kappa has no value under chance; pass null="
 
@@ -75,6 +90,10 @@ class KappaResult(Result):
         >>> ag.free_response_kappa(6, 31, 35).cohen_kappa([83, 10**6]).round(3)
         array([0.487, 0.654])
         """
+        if self.both is None:
+            raise InputError(
+                "the result has more than two raters; compute the kappa of two of them"
+            )
         column = read(double_negatives, "double_negatives")
         _core.broadcast_shape([column, ("the result", np.asarray(self.n))])
         a = counts.counts(column, _core.MAX_FINDINGS).astype(float)
@@ -89,19 +108,15 @@ class KappaResult(Result):
     def _evidence(self, **own: Values) -> Evidence:
         return super()._evidence(successes=self.both)
 
-    def _unseen_variance(self) -> Values:
-        share = _SCALE.to_share(self.estimate)
-        return (3 * self._unit_share * _SCALE.slope(share) * (share - 0.5)) ** 2
-
     def _methods(self) -> tuple[MethodName, ...]:
-        if self.n_clusters is None:
+        if self.n_clusters is None and self.both is not None:
             return "agresti-coull", "logit", "clopper-pearson"
         return ("logit", "t") if self._unit_share is None else ("guarded", "logit", "t")
 
     def _method(self, name: TestName | None, others: tuple[TestName, ...]) -> Method:
-        if self.n_clusters is not None and str(name) in ("agresti-coull", "clopper-pearson"):
+        if str(name) in ("agresti-coull", "clopper-pearson") and name not in self._methods():
             raise InputError(
-                f"method is {name!r}, which would be too narrow for clustered findings; "
+                f"method is {name!r}, which would be too narrow for clusters or many raters; "
                 "leave it out, or pass 'logit' or 't'"
             )
         return super()._method(name, others)
@@ -112,7 +127,9 @@ def free_response_kappa(
     only_second: Data,
     both: Data,
     *,
-    cluster: "Data | None" = None,
+    cluster: OptionalData = None,
+    by: OptionalData = None,
+    pseudovalues: bool = False,
     n_resamples: int = 0,
     rng: Seed = None,
     workers: int | None = None,
@@ -126,10 +143,14 @@ def free_response_kappa(
     ----------
     only_first, only_second, both : array_like
         Counts of the findings that only the first rater reported, only the second, and both.
-        Without `cluster`, every element is a dataset.
+        Without `cluster` or `by`, every element is a dataset.
     cluster : array_like, optional
         The patient of each element along the last axis, which the result pools. Pass it whenever
         a patient can have several findings.
+    by : array_like, optional
+        The group of each element. Each group is pooled, and is a dataset of a labelled batch.
+    pseudovalues
+        Whether to return each cluster's.
     n_resamples, rng, workers
         As for `pk`. Clusters are resampled if given, else findings.
 
@@ -155,34 +176,42 @@ def free_response_kappa(
     kappa = 0.654 (95% CI 0.545 to 0.749, agresti-coull), se 0.053, n = 72
     """
     arguments = dict(locals())
-    columns = [read(arguments[name], name) for name in ("only_first", "only_second", "both")]
-    return _kappa(
-        arguments,
-        columns,
-        lambda: [counts.counts(own, _core.MAX_FINDINGS) for own in columns],
-        pooled=cluster is not None,
-    )
+    if pseudovalues is True and cluster is None:
+        raise InputError(
+            "pseudovalues needs units; pass cluster=, or use free_response_kappa_findings"
+        )
+    return _kappa(arguments, {name: arguments[name] for name in _COUNTS}, are_marks=False)
 
 
 def free_response_kappa_findings(
     first: Data,
     second: Data,
-    *,
-    cluster: "Data | None" = None,
+    *others: Data,
+    cluster: OptionalData = None,
+    by: OptionalData = None,
+    nan_policy: NanPolicy = "raise",
+    pseudovalues: bool = False,
     n_resamples: int = 0,
     rng: Seed = None,
     workers: int | None = None,
 ) -> KappaResult:
-    """Compute `free_response_kappa` from one row for each finding.
+    """Compute `free_response_kappa` from one row for each finding, for any number of raters.
+
+    More than two raters are pooled over all their pairs. They count as fixed: the interval allows
+    for other patients, but not for other raters.
 
     Parameters
     ----------
-    first, second : array_like
+    first, second, *others : array_like
         Whether each rater reported the finding: True or 1, False or 0. Findings run along the last
-        axis, and those that neither reported are ignored.
+        axis, and those that none reported are ignored.
     cluster : array_like, optional
         The patient of each finding.
-    n_resamples, rng, workers
+    nan_policy : {"raise", "omit"}
+        Whether a missing mark is an error, or means that this rater did not read that case.
+    pseudovalues
+        Whether to return each cluster's, or each finding's.
+    by, n_resamples, rng, workers
         As for `free_response_kappa`.
 
     Returns
@@ -195,37 +224,36 @@ def free_response_kappa_findings(
     >>> result.n, round(result.estimate, 3)
     (4, 0.667)
     """
-    arguments, columns = dict(locals()), [read(first, "first"), read(second, "second")]
-
-    def kinds() -> list[Array]:
-        _core.batch_shape(columns, 0)
-        if roles.count_missing(columns):
-            raise roles.missing_error(columns, remedy="drop the cases that a rater did not read")
-        remedy = "pass True or 1 where the rater reported the finding, else False or 0"
-        one, two = (counts.whole_numbers(column, 1, remedy) != 0 for column in columns)
-        return [kind.view(np.uint8) for kind in (one & ~two, two & ~one, one & two)]
-
-    return _kappa(arguments, columns, kinds, pooled=True)
+    arguments = dict(locals())
+    raters = {"first": first, "second": second} | {
+        f"others[{at}]": own for at, own in enumerate(others)
+    }
+    return _kappa(arguments, raters, are_marks=True)
 
 
-def _kappa(
-    arguments: Arguments, columns: list[Column], kinds: Callable[[], list[Array]], *, pooled: bool
-) -> KappaResult:
-    cluster = roles.units(arguments["cluster"], "cluster")
-    roles.check_aligned([*columns, *filter(None, [cluster])])
-    named = list(zip([columns[0].name, columns[1].name, columns[-1].name], kinds(), strict=True))
+def _kappa(arguments: Arguments, named: Mapping[str, object], *, are_marks: bool) -> KappaResult:
+    most, remedy = (1, _MARK_REMEDY) if are_marks else (_core.MAX_FINDINGS, _COUNT_REMEDY)
+    columns = [counts.numbers(read(data, name), remedy, most) for name, data in named.items()]
+    roled = design.columns_of(arguments, columns)
     try:
-        (fields,), notes = _core.findings(arguments, named, pooled=pooled, cluster=cluster)
-    except _core.MissingValue:
-        raise roles.missing_error(
-            [cluster] if cluster else columns, remedy="drop such rows"
-        ) from None
-    if cluster:
-        fields["n_clusters"] = fields["_units"]
-        fields["cluster_labels"] = roles.labels_of(cluster, notes["clusters"])
-    made = finished(KappaResult, fields)
+        (fields,), notes = _core.findings(arguments, columns, are_marks=are_marks, **roled)
+    except _core.BadValue:
+        for column in columns:
+            counts.check_whole(column, most, remedy, may_be_missing=are_marks)
+        if roles.count_missing(columns):
+            remedy = "pass nan_policy='omit' if that rater did not read that case"
+            raise roles.missing_error(columns, remedy=remedy) from None
+        remedy = "pass nan_policy='omit' to drop such rows" if are_marks else "drop such rows"
+        raise roles.missing_error([*columns, *roled.values()], remedy=remedy) from None
+    if are_marks and len(columns) > 2:
+        fields |= dict.fromkeys(_COUNTS)
+    made = finished(KappaResult, fields | design_fields(arguments, roled, fields, notes))
     if gaps.has_gaps(made):
-        why_undefined = "neither rater has a finding; it needs at least one"
+        why_undefined = (
+            f"{'no' if made.both is None else 'neither'} rater has a finding; it needs at least one"
+        )
         why_no_se = "cluster puts all findings in one cluster; it needs findings in two or more"
+        if made.n_clusters is None:
+            why_no_se = "there is only one finding; it needs two or more"
         gaps.report(made, why_undefined, why_no_se, stacklevel=3)
     return made

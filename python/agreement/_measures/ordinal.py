@@ -1,46 +1,43 @@
 """Runs P_K or broad sense agreement on columns or tables: input, the core, then messages."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar, TypeVar, get_args
 
 import numpy as np
 
 from agreement import _core
-from agreement._errors import shown
+from agreement._errors import InputError, UndefinedError, shown
 from agreement._inference.evidence import Evidence
 from agreement._inference.guarded import GuardedPairs
-from agreement._input import Column, arrays, counts, read, roles
+from agreement._input import Column, arrays, counts, design, read, roles
 from agreement._measures import gaps
+from agreement._measures.common import design_fields
 from agreement._result import Result, finished
 from agreement._types import Arguments, Array, Direction, MethodName, TableAxis, Values
+from agreement._values import frozen
 
 R = TypeVar("R", bound="OrdinalResult")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class OrdinalResult(Result):
     """What P_K and broad sense agreement have in common."""
 
     n_levels: Values
-    levels: Array | None = field(default=None, repr=False, compare=False)
+    levels: Array | None = field(default=None, compare=False)
     direction: Direction = "increasing"
-    _tie_share: Values = field(default=None, repr=False)
-    _permutation_variance: Values = field(default=None, repr=False)
-    _has_pseudovalues: bool = field(default=False, repr=False)
+    _tie_share: Values = None
+    _permutation_variance: Values = None
 
-    _reported: ClassVar[tuple[str, ...]] = ("n_levels", "levels", "direction", "pseudovalues")
+    _reported: ClassVar[tuple[str, ...]] = ("n_levels", "levels", "direction")
     # The fields that assume independent rows, and are None without them.
     _of_plain_rows: ClassVar[tuple[str, ...]] = ("_permutation_variance",)
     _classic_methods: ClassVar[tuple[MethodName, ...]]
+    _takes_strata: ClassVar[bool] = False
     _guarded = GuardedPairs()
     _tests = ("independence",)
-
-    @cached_property
-    def pseudovalues(self) -> Array | None:
-        """Each unit's, along the last axis. None unless asked for."""
-        return self._along_units("pseudovalues") if self._has_pseudovalues else None
 
     def _methods(self) -> tuple[MethodName, ...]:
         return (
@@ -54,23 +51,26 @@ class OrdinalResult(Result):
             tie_share=self._tie_share, permutation_variance=self._permutation_variance
         )
 
-    def _unseen_variance(self) -> Values:
-        scale = self._scale()
-        beyond_chance = scale.to_unit(self.estimate) - 0.5
-        return (scale.width * self._unit_share) ** 2 * (beyond_chance**2 + self._tie_share**2 / 8)
-
 
 def on_columns(
-    kind: type[R], indicators: Mapping[str, object], arguments: Arguments
+    kind: type[R],
+    indicators: Mapping[str, object],
+    arguments: Arguments,
+    *,
+    level_pairs: bool = False,
 ) -> tuple[list[R], dict[str, Any]]:
     """Return each indicator's result, and what else the core reports."""
+    if arguments["strata"] is not None and not kind._takes_strata:
+        raise InputError(
+            f"strata is given, but {kind._name} weighs levels and has no form within strata; use "
+            "pk, or pass by= for a result in each"
+        )
     columns = [roles.ordered(read(data, name)) for name, data in indicators.items()]
     outcome, declared = roles.outcome(
         arguments["outcome"], arguments["levels"], arguments["workers"]
     )
-    cluster = roles.units(arguments["cluster"], "cluster")
-    everything = [*columns, outcome, *filter(None, [cluster])]
-    roles.check_aligned(everything, arguments["axis"])
+    roled = design.columns_of(arguments, [*columns, outcome])
+    everything = [*columns, outcome, *roled.values()]
     try:
         replies, notes = _core.columns(
             kind._measure,
@@ -78,25 +78,32 @@ def on_columns(
             columns,
             outcome,
             declared_levels=len(declared),
-            cluster=cluster,
+            level_pairs=level_pairs,
+            **roled,
         )
-    except _core.MissingValue:
-        raise roles.missing_error(everything, arguments["axis"]) from None
+    except _core.BadValue:
+        raise design.bad_value(everything, arguments.get("axis", -1)) from None
     if declared and outcome.labels is None and "levels" in notes:
         roles.check_levels_met(notes["levels"].tolist(), declared)
 
-    shared: dict[str, Any] = {"_has_pseudovalues": bool(arguments["pseudovalues"])}
+    shared = design_fields(arguments, roled, replies[0], notes)
+    if roled.keys() - {"by"}:
+        shared |= dict.fromkeys(kind._of_plain_rows)
     if "levels" in notes:
         shared["levels"] = roles.labels_of(outcome, notes["levels"])
-    if cluster is not None:
-        shared |= dict.fromkeys(kind._of_plain_rows)
-        shared["n_clusters"] = replies[0]["_units"]
-        shared["cluster_labels"] = roles.labels_of(cluster, notes["clusters"])
+    if level_pairs:
+        if len(levels := arrays.listed(roles.labels_of(outcome, notes["groups"]))) < 2:
+            raise UndefinedError(
+                "outcome has fewer than two levels; it needs complete rows at two or more"
+            )
+        shared["labels"] = frozen(arrays.objects(list(itertools.combinations(levels, 2))))
+    elif columns[0].names is not None:
+        shared["labels"] = roles.datasets_of(columns[0], arguments["axis"], replies[0]["n"].shape)
     results = [finished(kind, fields | shared) for fields in replies]
     if len(columns) > 1 and np.any(results[0].n_omitted):
         notes["gaps"] = roles.count_missing(everything)
     if gaps.has_gaps(results[0]):
-        _report(results[0], notes, outcome, declared)
+        _report(results[0], notes, outcome, declared, roled)
     return results, notes
 
 
@@ -112,12 +119,16 @@ def on_tables(kind: type[R], arguments: Arguments) -> R:
         fields["levels"] = roles.labels_of(column, notes["levels"])
     made = finished(kind, fields)
     if gaps.has_gaps(made):
-        _report(made, notes, column, range(tables.shape[-1]))
+        _report(made, notes, column, range(tables.shape[-1]), {})
     return made
 
 
 def _report(
-    made: OrdinalResult, notes: dict[str, Any], outcome: Column, declared: Sequence[Any]
+    made: OrdinalResult,
+    notes: dict[str, Any],
+    outcome: Column,
+    declared: Sequence[Any],
+    roled: Mapping[str, Column],
 ) -> None:
     """Say why an estimate or a standard error is undefined."""
     name = outcome.name
@@ -126,14 +137,24 @@ def _report(
         return shown(arrays.listed(outcome.labels_of(np.array(levels))))
 
     why_undefined = f"{name} has fewer than two levels; it needs complete rows at two or more"
+    if "strata" in roled:
+        why_undefined = (
+            f"no stratum has rows at two levels of {name}; merge strata, or leave them out"
+        )
     if not np.any(made.n):
-        why_undefined = "there are no complete rows; it needs some at two levels or more"
+        weighted = " with weights above 0" if "weights" in roled else ""
+        why_undefined = f"there are no complete rows{weighted}; it needs some at two levels or more"
     unit = "row" if made.n_clusters is None else "cluster"
     why_no_se = f"there is only one {unit}; it needs more"
+    if np.any(made._units > 1):
+        why_no_se = f"one {unit} is in all the pairs, or has all their weight; collect more data"
     if "thin_level" in notes and np.any(made._units > 1):
         dataset, level = notes["thin_level"]
         place = tuple(map(int, np.unravel_index(dataset, np.shape(made.status) or 1)))
-        where = f" in dataset {place}" if np.ndim(made.status) else ""
+        label = (
+            place if made.labels is None else arrays.listed(made.labels[dataset : dataset + 1])[0]
+        )
+        where = f" in dataset {label!r}" if np.ndim(made.status) else ""
         why_no_se = (
             f"level {named(level.tolist())} of {name} is held by one {unit} only{where}; "
             "merge it with a neighbouring level, or collect more data"

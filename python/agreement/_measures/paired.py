@@ -1,18 +1,16 @@
 """The comparison of several indicators on the same rows."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Literal, TypedDict, Unpack, overload
-
-import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError, shown
-from agreement._inference.comparison import Comparison, check_names, comparison
+from agreement._inference.comparison import Comparison, check_options, comparison
 from agreement._input import named_columns
 from agreement._measures.bsa import BSAResult
 from agreement._measures.ordinal import OrdinalResult, on_columns
 from agreement._measures.pk import PKResult
-from agreement._types import Adjust, Data, Direction, NanPolicy, Seed, Ties
+from agreement._types import Adjust, Data, Direction, NanPolicy, OptionalData, Seed, Ties
 
 _KINDS: dict[str, type[OrdinalResult]] = {"pk": PKResult, "bsa": BSAResult}
 
@@ -20,8 +18,12 @@ _KINDS: dict[str, type[OrdinalResult]] = {"pk": PKResult, "bsa": BSAResult}
 class _Keywords(TypedDict, total=False):
     adjust: Adjust
     ties: Ties | None
-    cluster: "Data | None"
-    levels: "Data | None"
+    reference: Hashable | None
+    cluster: OptionalData
+    strata: OptionalData
+    weights: OptionalData
+    by: OptionalData
+    levels: OptionalData
     direction: Direction | Mapping[Any, Direction]
     nan_policy: NanPolicy
     n_resamples: int
@@ -53,9 +55,13 @@ def compare_paired(
     *,
     measure: Literal["pk", "bsa"] = "pk",
     adjust: Adjust = "holm",
+    reference: Hashable | None = None,
     ties: Ties | None = None,
-    cluster: "Data | None" = None,
-    levels: "Data | None" = None,
+    cluster: OptionalData = None,
+    strata: OptionalData = None,
+    weights: OptionalData = None,
+    by: OptionalData = None,
+    levels: OptionalData = None,
     direction: Direction | Mapping[Any, Direction] = "increasing",
     nan_policy: NanPolicy = "raise",
     n_resamples: int = 0,
@@ -75,11 +81,13 @@ def compare_paired(
     measure : {"pk", "bsa"}
     adjust : {"holm", "bonferroni", None}
         How p-values are adjusted: over all pairs, and apart from that over all indicators.
+    reference : optional
+        An indicator's name. Only each other one's difference from it is kept and adjusted.
     ties : {"half", "strict"}, optional
         As for `bsa`, and only for it.
     direction : {"increasing", "decreasing"} or mapping
         One for all, or by name. Names left out are increasing.
-    cluster, levels, nan_policy, n_resamples, rng, pseudovalues, axis, workers
+    cluster, strata, weights, by, levels, nan_policy, n_resamples, rng, pseudovalues, axis, workers
         As for `pk`. All indicators keep the same complete rows, and see the same resamples.
 
     Returns
@@ -101,9 +109,9 @@ def compare_paired(
     old             0.739  0.027  0.682 to 0.789  < 0.001   < 0.001
     <BLANKLINE>
     Pair       Difference     se          95% CI        p  p (Holm)
-    new - old       0.121  0.032  0.056 to 0.185  < 0.001   < 0.001
+    new - old       0.121  0.032  0.056 to 0.184  < 0.001   < 0.001
     <BLANKLINE>
-    All equal: F(1, 193) = 13.66, p < 0.001
+    All equal: F(1, 193) = 13.33, p < 0.001
     """
     arguments = dict(locals())
     kind = _KINDS[_core.choice(measure, "measure", list(_KINDS))]
@@ -111,8 +119,7 @@ def compare_paired(
         raise InputError(
             f"ties is {ties!r}, but P_K has no such option; leave it out, or pass measure='bsa'"
         )
-    _core.choice(adjust, "adjust", ("holm", "bonferroni", None))
-    check_names(columns := _by_name(indicators), "indicators")
+    check_options(columns := _by_name(indicators), "indicators", adjust, reference)
     if not isinstance(direction, Mapping):
         direction = dict.fromkeys(columns, direction)
     if strays := [name for name in direction if name not in columns]:
@@ -121,11 +128,15 @@ def compare_paired(
     arguments["ties"] = "half" if ties is None else ties
     named = {f"indicators[{name!r}]": column for name, column in columns.items()}
     results, notes = on_columns(kind, named, arguments)
-    none = np.empty((*np.shape(results[0].n), 0))
-    contrasts = notes.get("contrasts", dict.fromkeys(("se", "acceleration", "covariance"), none))
     shown_as = {column: str(name) for column, name in zip(named, columns, strict=True)}
     gaps = {shown_as.get(column, column): count for column, count in notes.get("gaps", {}).items()}
-    return comparison(dict(zip(columns, results, strict=True)), contrasts, adjust, gaps)
+    return comparison(
+        dict(zip(columns, results, strict=True)),
+        notes.get("contrasts"),
+        adjust,
+        reference=reference,
+        _gaps=gaps,
+    )
 
 
 def _by_name(indicators: object) -> Mapping[Any, Any]:

@@ -1,16 +1,25 @@
 """Prediction probability."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from agreement._inference.evidence import Scale
 from agreement._measures.ordinal import OrdinalResult, on_columns, on_tables
-from agreement._types import Data, Direction, NanPolicy, Seed, TableAxis, Values
+from agreement._types import (
+    Data,
+    Direction,
+    MethodName,
+    NanPolicy,
+    OptionalData,
+    Seed,
+    TableAxis,
+    Values,
+)
 from agreement._values import plain, same, unwrapped
 
-_SCALE = Scale(0, 1, 0.5)
+_SCALE = Scale(0.0, 1.0, 0.5)
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,7 @@ class Pairs:
             return unwrapped(np.divide(self.concordant - self.discordant, pairs))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PKResult(OrdinalResult):
     """Prediction probability: a `Result`.
 
@@ -87,12 +96,9 @@ class PKResult(OrdinalResult):
         with more than 1,000 undeclared ones.
     direction
         As declared.
-    pseudovalues
-        Along the last axis, in row order or by `cluster_labels`, with NaN for an omitted row or an
-        absent cluster. None unless asked for.
     se1, se0
         The asymptotic standard errors of Goodman and Kruskal, and of Brown and Benedetti under no
-        association. None with clusters.
+        association. None with clusters, strata or weights.
 
     Examples
     --------
@@ -103,32 +109,38 @@ class PKResult(OrdinalResult):
 
     se1: Values
     se0: Values
-    _concordant: Values = field(repr=False)
-    _discordant: Values = field(repr=False)
-    _tied_indicator: Values = field(repr=False)
-    _tied_outcome: Values = field(repr=False)
-    _tied_both: Values = field(repr=False)
+    _concordant: Values
+    _discordant: Values
+    _tied_indicator: Values
+    _tied_outcome: Values
+    _tied_both: Values
 
     _measure = "pk"
     _name = "P_K"
     _reported = (*OrdinalResult._reported, "kim_d", "se1", "se0")
     _of_plain_rows = (*OrdinalResult._of_plain_rows, "se1", "se0")
+    _takes_strata = True
     _classic_methods = ("logit", "t")
 
     @property
     def kim_d(self) -> Values:
         """Kim's d, which is Somers' D of the indicator given the outcome: 2 P_K - 1."""
+        # The weights of pairs may be too large or too small for a float.
+        if np.asarray(self._concordant).dtype.kind == "f":
+            return 2 * self.estimate - 1
         return self.pairs._net_over(self.pairs._untied + self._tied_indicator)
 
     @property
     def pairs(self) -> Pairs:
-        """The counts of the five kinds of pairs."""
+        """The counts or weights of the five kinds of pairs; with strata, of those inside one."""
         ties = self._tied_indicator, self._tied_outcome, self._tied_both
         return Pairs(self._concordant, self._discordant, *ties)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(
+        self, confidence_level: float = 0.95, method: MethodName | None = None
+    ) -> dict[str, Any]:
         """Return what `Result.to_dict` does, and the pair counts."""
-        return super().to_dict() | {"pairs": plain(asdict(self.pairs))}
+        return super().to_dict(confidence_level, method) | {"pairs": plain(vars(self.pairs))}
 
     def _scale(self) -> Scale:
         return _SCALE
@@ -138,8 +150,11 @@ def pk(
     indicator: Data,
     outcome: Data,
     *,
-    cluster: "Data | None" = None,
-    levels: "Data | None" = None,
+    cluster: OptionalData = None,
+    strata: OptionalData = None,
+    weights: OptionalData = None,
+    by: OptionalData = None,
+    levels: OptionalData = None,
     direction: Direction = "increasing",
     nan_policy: NanPolicy = "raise",
     n_resamples: int = 0,
@@ -163,6 +178,14 @@ def pk(
     cluster : array_like, optional
         The patient, or other independent unit, of each row. Pass it whenever a unit has several
         rows, or the interval will be too narrow.
+    strata : array_like, optional
+        Each row's stratum, such as its site or patient. Only pairs inside a stratum count.
+    weights : array_like, optional
+        Sampling weights, finite and not negative. A pair counts the product of its rows' weights,
+        whose scale is irrelevant. Frequencies belong in `pk_table`.
+    by : array_like or data frame, optional
+        Each row's group, which makes a labelled batch of a long table. Tuples, a data frame or a
+        list of columns give compound labels.
     levels : sequence, optional
         The outcome's values from lowest to highest.
     direction : {"increasing", "decreasing"}
@@ -240,3 +263,43 @@ def pk_table(
     P_K = 0.811 (95% CI 0.666 to 0.897, guarded), se 0.051, n = 75
     """
     return on_tables(PKResult, locals())
+
+
+def level_areas(
+    indicator: Data,
+    outcome: Data,
+    *,
+    cluster: OptionalData = None,
+    strata: OptionalData = None,
+    weights: OptionalData = None,
+    levels: OptionalData = None,
+    direction: Direction = "increasing",
+    nan_policy: NanPolicy = "raise",
+    n_resamples: int = 0,
+    rng: Seed = None,
+    pseudovalues: bool = False,
+    workers: int | None = None,
+) -> PKResult:
+    """Compute the area under the ROC curve between each two levels.
+
+    These are the terms of broad sense agreement, and show which levels an indicator confuses.
+
+    Parameters
+    ----------
+    indicator, outcome : array_like
+        The columns of one dataset, of at most 500 levels.
+    cluster, strata, weights, levels, direction, nan_policy, n_resamples, rng, pseudovalues, workers
+        As for `pk`.
+
+    Returns
+    -------
+    PKResult
+        A batch, labelled ``(lower, higher)``, over the levels that have rows.
+
+    Examples
+    --------
+    >>> areas = ag.level_areas([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2])
+    >>> areas.labels.tolist(), areas.estimate
+    ([(0, 1), (0, 2), (1, 2)], array([0.75, 1.  , 0.75]))
+    """
+    return on_columns(PKResult, {"indicator": indicator}, locals(), level_pairs=True)[0][0]

@@ -27,6 +27,12 @@ const COPIES: usize = 4;
 
 #[derive(Default)]
 pub struct Scratch {
+    /// Each level's rows, or 1 if they have weights, which add up to that.
+    level_weights: Vec<f64>,
+    /// `v'` of each member, once its cluster is deleted; NaN if its level is then gone.
+    raised: Vec<f64>,
+    /// The weight that the cluster at hand has at each of its levels.
+    deleted: Vec<f64>,
     /// `A`, by cluster.
     cluster_sums: Vec<Stored>,
     /// `Ḡ`, by level.
@@ -35,17 +41,6 @@ pub struct Scratch {
     cursors: Vec<u32>,
     /// Each cluster's own pairs, and the size of its terms.
     own_pairs: Vec<(f64, f64)>,
-}
-
-/// `v'` for a row of a deleted cluster; NaN if its level is gone.
-#[inline(always)]
-fn raised_weight(sample: &Sample, entry: u32, peers: u32) -> f64 {
-    let left = sample.sizes[tag(entry)] - peers;
-    if left > 0 {
-        1.0 / f64::from(left)
-    } else {
-        f64::NAN
-    }
 }
 
 /// 1 in the lane of `level` among the eight from `first` on, if it has one, and else 0.
@@ -61,16 +56,6 @@ fn distances<S: Simd>(simd: S, level: usize, first: usize) -> f64x8<S> {
     f64x8::from_fn(simd, |lane| -(lane as f64)) + f64::from(level as i32 - first as i32)
 }
 
-#[inline(always)]
-fn sizes_from<S: Simd>(simd: S, sample: &Sample, first: usize) -> f64x8<S> {
-    f64x8::from_fn(simd, |lane| {
-        sample
-            .sizes
-            .get(first + lane)
-            .map_or(0.0, |&size| size.into())
-    })
-}
-
 impl Scratch {
     pub fn delete(
         &mut self,
@@ -80,11 +65,13 @@ impl Scratch {
         team: Team,
     ) -> Result<f64> {
         let (levels, perfect) = (sample.sizes.len() as f64, perfect_total(sample.sizes.len()));
+        self.raise_weights(sample, clusters, team)?;
         let outputs = resized(&mut self.own_pairs, deviations.len())?;
         clusters.each(outputs, &mut (), team, |(), cluster, (pairs, magnitude)| {
-            let weight = |at, _| raised_weight(sample, cluster.entries[at], cluster.peers[at]);
             let deleted;
-            (*pairs, deleted) = weighted_pairs(cluster.entries, 0.0, weight);
+            (*pairs, deleted) = weighted_pairs(cluster.entries, 0.0, |at, _| {
+                self.raised[cluster.first + at]
+            });
             // The terms that cancel pair the weight deleted with all weights, at distances of up to
             // `levels`. Their error grows with their number.
             let terms = deleted * (levels + deleted) * levels / perfect;
@@ -109,12 +96,65 @@ impl Scratch {
             refill(&mut self.cursors, clusters.starts.iter().copied())?;
             vectorized!(simd => self.sum_by_position(simd, sample, clusters, first));
             clusters.each(deviations, &mut (), team, |(), cluster, deviation| {
-                *deviation +=
-                    vectorized!(simd => self.change(simd, sample, cluster, first)) / perfect;
+                *deviation += vectorized!(simd => self.change(simd, sample, clusters, cluster, first)) / perfect;
                 Ok(())
             })?;
         }
         Ok(ROUNDING * squares.sqrt())
+    }
+
+    fn raise_weights(&mut self, sample: &Sample, clusters: &Clusters, team: Team) -> Result<()> {
+        // Any finite weight will do for the lanes past the last level, which hold zeros.
+        let padded = resized(
+            &mut self.level_weights,
+            sample.sizes.len().next_multiple_of(WIDTH),
+        )?;
+        padded.fill(1.0);
+        for (weight, &size) in padded.iter_mut().zip(sample.sizes) {
+            *weight = if sample.weights.is_some() {
+                1.0
+            } else {
+                size.into()
+            };
+        }
+        let raised = resized(&mut self.raised, sample.entries.len())?;
+        clusters.each_with_members(
+            raised,
+            &mut self.deleted,
+            team,
+            |deleted: &mut Vec<f64>, cluster, raised| {
+                let (members, deleted) = (
+                    cluster.entries.iter().zip(cluster.peers),
+                    resized(deleted, sample.sizes.len())?,
+                );
+                let weight = |at| member_weight(sample, clusters, cluster.first + at);
+                if sample.weights.is_some() {
+                    cluster
+                        .entries
+                        .iter()
+                        .for_each(|&entry| deleted[tag(entry)] = 0.0);
+                    cluster
+                        .entries
+                        .iter()
+                        .enumerate()
+                        .for_each(|(at, &entry)| deleted[tag(entry)] += weight(at));
+                }
+                for (at, (raised, (&entry, &peers))) in raised.iter_mut().zip(members).enumerate() {
+                    let rows_left = sample.sizes[tag(entry)] - peers;
+                    let left = if sample.weights.is_some() {
+                        1.0 - deleted[tag(entry)]
+                    } else {
+                        rows_left.into()
+                    };
+                    *raised = if rows_left > 0 && left > ROUNDING {
+                        weight(at) / left
+                    } else {
+                        f64::NAN
+                    };
+                }
+                Ok(())
+            },
+        )
     }
 
     #[inline(always)]
@@ -127,43 +167,58 @@ impl Scratch {
     ) {
         let (cursors, cluster_sums) = (&mut *self.cursors, &mut *self.cluster_sums);
         let (level_means, levels) = (&mut *self.level_means, sample.sizes.len());
-        let mut balance = -sizes_from(simd, sample, first);
+        let is_level = distances(simd, levels, first).simd_gt(0.0);
+        let weights = f64x8::from_slice(simd, &self.level_weights[first..][..WIDTH]);
+        let mut balance = -is_level.select(weights, f64x8::splat(simd, 0.0));
         for group in tie_groups(sample.entries) {
             let mut tied = f64x8::splat(simd, 0.0);
-            for &entry in &sample.entries[group.clone()] {
-                tied += lane_of(simd, tag(entry), first);
+            for at in group.clone() {
+                tied += lane_of(simd, tag(sample.entries[at]), first) * sample.weight(at);
             }
             for at in group {
                 let (entry, cluster) = (sample.entries[at], clusters.of_position[at] as usize);
-                let peers = clusters.peers[cursors[cluster] as usize];
+                let raised = self.raised[cursors[cluster] as usize];
                 cursors[cluster] += 1;
                 let parts = distances(simd, tag(entry), first) * (balance + tied);
-                level_means[tag(entry) + at % COPIES * levels].add(parts);
-                cluster_sums[cluster].add(parts * raised_weight(sample, entry, peers));
+                level_means[tag(entry) + at % COPIES * levels].add(parts * sample.weight(at));
+                cluster_sums[cluster].add(parts * raised);
             }
             balance += tied * 2.0;
         }
-        for (level, &size) in sample.sizes.iter().enumerate() {
+        for (level, &weight) in self.level_weights[..levels].iter().enumerate() {
             let mut sum = f64x8::splat(simd, 0.0);
             for copy in 0..COPIES {
                 sum += level_means[level + copy * levels].get(simd);
             }
-            level_means[level].set(sum / f64::from(size));
+            level_means[level].set(sum / weight);
         }
     }
 
     /// The part of a cluster's change that comes from the eight levels from `first` on.
     #[inline(always)]
-    fn change<S: Simd>(&self, simd: S, sample: &Sample, cluster: Cluster, first: usize) -> f64 {
+    fn change<S: Simd>(
+        &self,
+        simd: S,
+        sample: &Sample,
+        clusters: &Clusters,
+        cluster: Cluster,
+        first: usize,
+    ) -> f64 {
         let (mut means, mut deleted) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
-        for (&entry, &peers) in cluster.entries.iter().zip(cluster.peers) {
-            means += self.level_means[tag(entry)].get(simd) * raised_weight(sample, entry, peers);
-            deleted += lane_of(simd, tag(entry), first);
+        for (member, &entry) in (cluster.first..).zip(cluster.entries) {
+            means += self.level_means[tag(entry)].get(simd) * self.raised[member];
+            deleted += lane_of(simd, tag(entry), first) * member_weight(sample, clusters, member);
         }
-        // Lanes past the last level hold zeros, which any finite weight leaves alone.
-        let sizes = sizes_from(simd, sample, first).max(1.0);
+        let sizes = f64x8::from_slice(simd, &self.level_weights[first..][..WIDTH]);
         let (weights, raised) = (sizes.recip(), (sizes - deleted).recip());
         let sums = self.cluster_sums[cluster.index].get(simd);
         total((weights + raised) * 0.5 * means - raised * sums)
     }
+}
+
+#[inline(always)]
+fn member_weight(sample: &Sample, clusters: &Clusters, member: usize) -> f64 {
+    sample
+        .weights
+        .map_or(1.0, |weights| weights[clusters.positions[member] as usize])
 }

@@ -6,10 +6,12 @@
 
 mod clusters;
 mod pairs;
+mod weighted;
 
 use fearless_simd::{f64x8, prelude::*};
 
 use self::pairs::{distances, perfect_total, snapped, weighted_pairs};
+pub use self::weighted::WeightedBsa;
 use super::sweep::{self, Balance};
 use super::{Fit, Measure};
 use crate::error::Result;
@@ -81,6 +83,11 @@ impl Balance for RunningSums<'_> {
         level.high_shares += (share >> LOW_BITS) * i64::from(rows);
         level.low_shares += (share & ((1 << LOW_BITS) - 1)) * i64::from(rows);
     }
+}
+
+/// The weight of a level in fixed point, as large as keeps every share within 2⁶².
+fn fixed_one(levels: usize) -> f64 {
+    ((1i64 << 62) >> (levels * levels).max(4).ilog2()) as f64
 }
 
 /// A bound on the error of a share, which is in fixed point and at most 2⁶² in size.
@@ -157,7 +164,7 @@ impl Measure for Bsa {
 
     fn fit(&mut self, sample: &Sample, team: Team) -> Result<Fit<BsaReport>> {
         let levels = sample.sizes.len();
-        let one = ((1i64 << 62) >> (levels * levels).max(4).ilog2()) as f64;
+        let one = fixed_one(levels);
         self.sweep(sample, one, team)?;
         let perfect = perfect_total(levels) * one;
         let (mut total, mut magnitudes) = (0.0, 0.0);
@@ -193,7 +200,7 @@ impl Measure for Bsa {
             ),
             report: BsaReport {
                 n_levels: levels as i64,
-                tie_share: sample.ties.share(sample.rows),
+                tie_share: sample.tie_share(),
                 permutation_variance: sample
                     .ties
                     .permutation_variance(sample.rows, &scores(sample)),
@@ -253,6 +260,7 @@ impl Statistic for Bsa {
 
     #[inline(always)]
     fn resampled<S: Simd>(
+        &self,
         simd: S,
         sample: &Sample,
         counts: impl Fn(usize) -> f64x8<S>,

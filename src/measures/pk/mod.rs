@@ -6,6 +6,8 @@
 mod clusters;
 mod resampled;
 mod tree;
+mod weighted;
+mod weighted_tree;
 
 use std::hint::select_unpredictable;
 
@@ -13,6 +15,7 @@ use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
 use self::tree::{BRANCHES, Node, Tree};
+pub use self::weighted::WeightedPk;
 use super::sweep::{self, Balance, Span};
 use super::{Fit, Measure};
 use crate::error::Result;
@@ -216,7 +219,7 @@ impl Measure for Pk {
                 tied_indicator,
                 tied_outcome: pairs_among(sample.rows as i64) - comparable / 2 - totals.same_both,
                 tied_both: totals.same_both,
-                tie_share: sample.ties.share(sample.rows),
+                tie_share: sample.tie_share(),
                 permutation_variance: sample
                     .ties
                     .permutation_variance(sample.rows, &scores(sample, comparable)),

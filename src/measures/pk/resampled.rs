@@ -17,6 +17,7 @@ impl Statistic for Pk {
 
     #[inline(always)]
     fn resampled<S: Simd>(
+        &self,
         simd: S,
         sample: &Sample,
         counts: impl Fn(usize) -> f64x8<S>,

@@ -1,0 +1,125 @@
+"""The comparison of results from different rows, which may share patients."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from agreement import _core
+from agreement._errors import InputError
+from agreement._inference.comparison import Comparison, check_options, comparison
+from agreement._input import arrays, design
+from agreement._measures.comparable import check_one_measure
+from agreement._result import Result
+from agreement._types import Adjust, Array, Shape
+
+R = TypeVar("R", bound=Result)
+
+# Their covariance and contrasts take about a gigabyte.
+MAX_RESULTS = 5000
+
+
+def compare(
+    results: Mapping[Any, R] | R, *, reference: Hashable | None = None, adjust: Adjust = "holm"
+) -> Comparison[R]:
+    """Compare results of one measure that share all, some or none of their patients.
+
+    Clusters that have the same label are the same patient.
+
+    Parameters
+    ----------
+    results : mapping or Result
+        Results by name, single or batches that broadcast, or a labelled batch. All need `cluster`,
+        except the groups of one `by`, which are then independent.
+    reference : optional
+        A result's name. Only each other one's difference from it is kept and adjusted.
+    adjust : {"holm", "bonferroni", None}
+        How p-values are adjusted: over the differences, and apart from that over the results.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    On simulated data, in which each patient goes through both phases:
+
+    >>> rng = np.random.default_rng(0)
+    >>> patient, depth = np.arange(30).repeat(20), rng.integers(0, 4, 600)
+    >>> phase = np.tile(["induction", "emergence"], 300)
+    >>> index = depth + rng.normal(0, np.where(phase == "induction", 0.7, 1.4))
+    >>> phases = ag.pk(index, depth, cluster=patient, by=phase)
+    >>> ag.compare(phases).differences["induction", "emergence"]
+    difference = 0.123 (95% CI 0.079 to 0.163, guarded), se 0.019, p < 0.001, n = 600 in 30 clusters
+    """
+    are_groups = isinstance(results, Result) and results._are_groups
+    if isinstance(results, Result) and results.labels is None:
+        raise InputError(
+            "results has no labels; pass a dict of results by name, or a batch from by= or "
+            "level_areas"
+        )
+    if not isinstance(results, (Mapping, Result)):
+        raise TypeError(
+            f"results is a {type(results).__name__}; pass a dict of results by name, or a "
+            "labelled batch"
+        )
+    if (
+        not 0
+        < (count := np.size(results.n) if isinstance(results, Result) else len(results))
+        <= MAX_RESULTS
+    ):
+        raise InputError(f"results has {count} results; pass from 1 to {MAX_RESULTS}")
+    named: dict[Any, R] = results.split() if isinstance(results, Result) else dict(results)
+    check_options(named, "results", adjust, reference)
+    check_one_measure(quoted := {f"results[{name!r}]": result for name, result in named.items()})
+    shape = tuple(
+        _core.broadcast_shape([(name, np.asarray(own.n)) for name, own in quoted.items()])
+    )
+    if are_groups and next(iter(named.values())).n_clusters is None:
+        contrasts = _independent(np.array([result.se for result in named.values()]))
+    else:
+        contrasts = _core.contrasts(_by_cluster(quoted, shape), shape=shape)
+    return comparison(named, contrasts, adjust, reference=reference, _on_same_rows=False)
+
+
+def _independent(errors: Array) -> dict[str, Array]:
+    first, second = errors[np.array(np.triu_indices(len(errors), 1))]
+    se = np.hypot(first, second)
+    return {
+        "se": se,
+        "acceleration": se * np.nan,
+        "covariance": se * 0,
+        "shared": np.zeros(len(se)),
+    }
+
+
+def _by_cluster(results: Mapping[str, Result], shape: Shape) -> list[dict[str, Array]]:
+    """Return each result's pseudovalues, with the clusters numbered alike in all."""
+    labels: list[object] = []
+    parts = []
+    for name, result in results.items():
+        if result.cluster_labels is None:
+            raise InputError(
+                f"{name} has no clusters, so what it shares with the others is unknown; pass "
+                "cluster= "
+                "(row numbers, if rows are independent), or use compare_paired for the same "
+                "rows, or "
+                "by= or compare_independent for separate groups"
+            )
+        if result._by_unit is None:
+            raise InputError(
+                f"{name} was stored without its clusters' deviations; compute it again"
+            )
+        parts.append((len(labels), result._by_unit, result._starts))
+        labels += arrays.listed(result.cluster_labels)
+    column = design.read_labels(arrays.objects(labels), "cluster")
+    codes = arrays.factorize(column.values)[0]
+    return [
+        {
+            "starts": np.broadcast_to(starts, shape).flatten(),
+            "sizes": np.broadcast_to(by_unit["sizes"], shape).flatten(),
+            "labels": codes[first:][by_unit["places"]],
+            "pseudovalues": by_unit["pseudovalues"],
+        }
+        for first, by_unit, starts in parts
+    ]

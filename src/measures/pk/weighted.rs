@@ -1,0 +1,313 @@
+//! P_K with weights or strata. O(n log L) once the rows are in order.
+//!
+//! With `A` and `B` the weight of the pairs that agree and disagree, `P_K = A / (A + B)`. A unit
+//! takes with it the pairs that it is part of.
+
+use std::ops::Range;
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::comparisons;
+use super::weighted_tree::{PairSums, WeightedTree};
+use crate::error::Result;
+use crate::inference::{Jackknife, ROUNDING, Statistic};
+use crate::measures::{Fit, Measure};
+use crate::order::{group_tasks, span_of};
+use crate::report::report;
+use crate::runtime::memory::{cleared, refill, resized};
+use crate::runtime::simd::{Stored, added};
+use crate::runtime::threads::{BLOCK, Team, take};
+use crate::sample::{Cluster, Clusters, Design, Sample, Stakes};
+
+report! {
+    WeightedPkReport {
+        n_levels: i64,
+        concordant: f64 as "_concordant",
+        discordant: f64 as "_discordant",
+        tied_indicator: f64 as "_tied_indicator",
+        tied_outcome: f64 as "_tied_outcome",
+        tied_both: f64 as "_tied_both",
+        tie_share: f64 as "_tie_share",
+    }
+}
+
+#[derive(Default)]
+pub struct WeightedPk {
+    tree: WeightedTree<f64>,
+    /// The pairs that agree and disagree: of the row at each position, of each cluster, and in all.
+    of_position: Vec<[f64; 2]>,
+    of_cluster: Vec<[f64; 2]>,
+    totals: Totals,
+    of_task: Vec<[f64; 5]>,
+    cluster_stakes: Vec<f64>,
+    /// Whether each stratum lies inside one cluster. Empty while rows are the units.
+    is_nested: Vec<bool>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    agree: f64,
+    disagree: f64,
+    /// Less than this is left of the pairs only by rounding.
+    nothing: f64,
+}
+
+impl Totals {
+    /// The deviation of a unit that takes these pairs with it, and the size of its terms.
+    #[inline(always)]
+    fn deviation(self, [agree, disagree]: [f64; 2]) -> (f64, f64) {
+        let all = self.agree + self.disagree;
+        let left = all - agree - disagree;
+        let slope = if left > self.nothing {
+            1.0 / (all * left)
+        } else {
+            f64::NAN
+        };
+        let (gain, loss) = (self.agree * disagree * slope, self.disagree * agree * slope);
+        (gain - loss, gain + loss)
+    }
+}
+
+/// Runs `work` with the starts of the strata; a sample without any is one.
+#[inline(always)]
+fn with_strata<R>(sample: &Sample, work: impl FnOnce(&[u32]) -> R) -> R {
+    work(sample.strata.unwrap_or(&[0, sample.entries.len() as u32]))
+}
+
+impl WeightedPk {
+    fn weigh(&mut self, sample: &Sample, starts: &[u32], team: Team) -> Result<PairSums<f64>> {
+        let mut rest = resized(&mut self.of_position, sample.entries.len())?;
+        let of_task = resized(&mut self.of_task, group_tasks(starts).len())?;
+        let tasks = group_tasks(starts)
+            .zip(&mut *of_task)
+            .map(|(strata, sums)| {
+                (
+                    strata.clone(),
+                    take(&mut rest, span_of(starts, strata).len()),
+                    sums,
+                )
+            });
+        team.each(tasks, &mut self.tree, |tree, (strata, mut rest, sums)| {
+            tree.prepare(sample.sizes.len(), 0.0)?;
+            rest.fill([0.0; 2]);
+            *sums = [0.0; 5];
+            for stratum in strata {
+                let span = span_of(starts, stratum..stratum + 1);
+                let (first, own) = (span.start, take(&mut rest, span.len()));
+                let emit = |at: usize, pairs| own[at] = added(own[at], pairs);
+                *sums = added(
+                    *sums,
+                    tree.weigh(
+                        &sample.entries[span],
+                        0.0,
+                        |at| sample.weight(first + at),
+                        emit,
+                    )
+                    .listed(),
+                );
+            }
+            Ok(())
+        })?;
+        Ok(PairSums::from(
+            of_task.iter().copied().fold([0.0; 5], added),
+        ))
+    }
+
+    /// The pairs between a cluster's own rows, in the strata that it shares with others.
+    fn inside(
+        tree: &mut WeightedTree<f64>,
+        sample: &Sample,
+        starts: &[u32],
+        is_nested: &[bool],
+        cluster: Cluster,
+        positions: &[u32],
+    ) -> PairSums<f64> {
+        let (mut sums, mut first) = (PairSums::all(0.0), 0);
+        while first < positions.len() {
+            let stratum = starts.partition_point(|&start| start <= positions[first]) - 1;
+            let len = positions[first..].partition_point(|&at| at < starts[stratum + 1]);
+            if len > 1 && !is_nested[stratum] {
+                let weight = |at: usize| sample.weight(positions[first + at] as usize);
+                sums =
+                    sums.plus(tree.weigh(&cluster.entries[first..][..len], 0.0, weight, |_, _| ()));
+            }
+            first += len;
+        }
+        sums
+    }
+}
+
+impl Measure for WeightedPk {
+    type Report = WeightedPkReport;
+
+    fn fit(&mut self, sample: &Sample, team: Team) -> Result<Fit<WeightedPkReport>> {
+        let sums = with_strata(sample, |starts| self.weigh(sample, starts, team))?;
+        let PairSums {
+            agree,
+            disagree,
+            tied_indicator,
+            ..
+        } = sums;
+        let nothing = (agree + disagree) * (ROUNDING + f64::EPSILON * sample.rows as f64);
+        self.totals = Totals {
+            agree,
+            disagree,
+            nothing,
+        };
+        self.is_nested.clear();
+        let (totals, of_position) = (self.totals, &*self.of_position);
+        let unscaled = |pairs: f64| pairs.max(0.0) / sample.weight_scale / sample.weight_scale;
+        Ok(Fit {
+            estimate: agree / (agree + disagree),
+            jackknife: Jackknife::of_rows(
+                sample.rows,
+                #[inline(always)]
+                |at| totals.deviation(of_position[at]),
+                team,
+            )?,
+            report: WeightedPkReport {
+                n_levels: sample.sizes.len() as i64,
+                concordant: unscaled(agree - tied_indicator / 2.0),
+                discordant: unscaled(disagree - tied_indicator / 2.0),
+                tied_indicator: unscaled(tied_indicator),
+                tied_outcome: unscaled(sums.tied_outcome),
+                tied_both: unscaled(sums.tied_both),
+                tie_share: sample.tie_share(),
+            },
+        })
+    }
+
+    fn delete_rows(&self, _: &Sample, places: &[u32], deviations: &mut [f64]) {
+        for (&place, &pairs) in places.iter().zip(&self.of_position) {
+            deviations[place as usize] = self.totals.deviation(pairs).0;
+        }
+    }
+
+    fn delete_clusters(
+        &mut self,
+        sample: &Sample,
+        clusters: &Clusters,
+        deviations: &mut [f64],
+        team: Team,
+    ) -> Result<f64> {
+        let Self {
+            tree,
+            of_position,
+            of_cluster,
+            cluster_stakes,
+            is_nested,
+            ..
+        } = self;
+        let (lost, stakes) = (
+            cleared(of_cluster, deviations.len())?,
+            cleared(cluster_stakes, deviations.len())?,
+        );
+        with_strata(sample, |starts| {
+            let spans = (0..starts.len() - 1).map(|stratum| span_of(starts, stratum..stratum + 1));
+            let is_in_one = |span: Range<usize>| {
+                clusters.of_position[span]
+                    .windows(2)
+                    .all(|pair| pair[0] == pair[1])
+            };
+            refill(is_nested, spans.clone().map(is_in_one))?;
+            for (span, &is_nested) in spans.zip(&*is_nested) {
+                // A pair inside the cluster is among those of both its rows, but is lost only once.
+                let part = if is_nested { 0.5 } else { 1.0 };
+                let mut rest = &of_position[span.clone()];
+                for run in clusters.of_position[span].chunk_by(|one, other| one == other) {
+                    let own = rest.split_off(..run.len()).unwrap_or_default();
+                    let ([agree, disagree], cluster) =
+                        (own.iter().copied().fold([0.0; 2], added), run[0] as usize);
+                    lost[cluster] = added(lost[cluster], [agree * part, disagree * part]);
+                    stakes[cluster] += agree + disagree;
+                }
+            }
+            if is_nested.iter().all(|&is_nested| is_nested) {
+                return Ok(());
+            }
+            clusters.each(lost, tree, team, |tree, cluster, lost| {
+                tree.prepare(sample.sizes.len(), 0.0)?;
+                let positions = &clusters.positions[cluster.first..][..cluster.entries.len()];
+                let inside = Self::inside(tree, sample, starts, is_nested, cluster, positions);
+                *lost = added(*lost, [-inside.agree, -inside.disagree]);
+                Ok(())
+            })
+        })?;
+        let mut squares = 0.0;
+        for (deviation, &lost) in deviations.iter_mut().zip(&*lost) {
+            let terms;
+            (*deviation, terms) = self.totals.deviation(lost);
+            squares += terms * terms;
+        }
+        Ok(ROUNDING * squares.sqrt())
+    }
+
+    fn design(&self, sample: &Sample, clusters: Option<&Clusters>, team: Team) -> Result<Design> {
+        let clusters = clusters.map(|clusters| {
+            let stakes = self
+                .cluster_stakes
+                .iter()
+                .map(|&stake| Stakes::of(stake, 1.0))
+                .sum();
+            (
+                clusters,
+                stakes,
+                if self.is_nested.iter().all(|&is_nested| is_nested) {
+                    1.0
+                } else {
+                    2.0
+                },
+            )
+        });
+        let stake = |at: usize| self.of_position[at].iter().sum();
+        Design::by_position(
+            sample,
+            clusters,
+            |census| comparisons(sample, census),
+            stake,
+            team,
+        )
+    }
+}
+
+impl Statistic for WeightedPk {
+    const FIXED_LEVELS: bool = false;
+
+    #[inline(always)]
+    fn resampled<S: Simd>(
+        &self,
+        simd: S,
+        sample: &Sample,
+        counts: impl Fn(usize) -> f64x8<S>,
+        _: &mut Vec<Stored>,
+        team: Team,
+    ) -> Result<f64x8<S>> {
+        let (zero, mut tree) = (f64x8::splat(simd, 0.0), WeightedTree::default());
+        tree.prepare(sample.sizes.len(), zero)?;
+        let (whole, mut agree, mut disagree) = ([0, sample.entries.len() as u32], zero, zero);
+        for (stratum, ends) in sample.strata.unwrap_or(&whole).windows(2).enumerate() {
+            let (first, end) = (ends[0] as usize, ends[1] as usize);
+            if first / BLOCK != end / BLOCK {
+                team.check()?;
+            }
+            let sums = tree.weigh(
+                &sample.entries[first..end],
+                zero,
+                #[inline(always)]
+                |at| counts(first + at) * sample.weight(first + at),
+                #[inline(always)]
+                |_, _| (),
+            );
+            // A stratum inside a cluster is copied with it, and the copies form no pairs.
+            let is_nested = self.is_nested.get(stratum) == Some(&true) && first < end;
+            let copies = if is_nested {
+                counts(first).max(1.0)
+            } else {
+                zero + 1.0
+            };
+            agree += sums.agree / copies;
+            disagree += sums.disagree / copies;
+        }
+        Ok(agree / (agree + disagree))
+    }
+}
