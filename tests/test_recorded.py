@@ -50,6 +50,10 @@ def test_results_are_the_same_to_the_last_bit():
     for call, result in results.items():
         found = calls.figures(result)
         recorded = RECORDED[call][1]
+        if call == "simulate":
+            # This error now uses the fourth moment.
+            errors = {at: own for at, own in recorded["mcse"].items() if at != "empirical_se"}
+            recorded = recorded | {"mcse": errors}
         for name, expected in recorded.items():
             if not has_changed(name, found, recorded):
                 assert_same(found[name], expected, f"{call}: {name}")
@@ -64,6 +68,13 @@ def test_stored_results_open_with_their_figures_and_their_default_interval(state
             assert_same(found[name], expected, f"{call}: {name}")
         again = pickle.loads(pickle.dumps(stored))
         assert (again, str(again), again.to_dict()) == (stored, str(stored), stored.to_dict())
+
+
+def test_a_stored_simulation_lacks_the_later_figures():
+    stored = pickle.loads(RECORDED["simulate"][0])
+    assert (stored.rmse, stored.model_se, stored.replicates) == (None, None, None)
+    printed = [line.split()[0] for line in str(stored).splitlines()]
+    assert printed == ["300", *RECORDED["simulate"][1]["mcse"]]
 
 
 def test_most_recorded_bootstrap_limits_are_still_placed():

@@ -17,7 +17,8 @@ from agreement._measures.kappa import KappaResult, free_response_kappa, free_res
 from agreement._measures.paired import compare_paired
 from agreement._measures.pk import Pairs, PKResult, level_areas, pk, pk_table
 from agreement._result import Result
-from agreement._simulate import Simulation, simulate
+from agreement._simulation.simulate import simulate
+from agreement._simulation.summary import Simulation, Simulations
 
 __all__ = [
     "BSAResult",
@@ -32,6 +33,7 @@ __all__ = [
     "Pairs",
     "Result",
     "Simulation",
+    "Simulations",
     "Status",
     "UndefinedError",
     "UndefinedWarning",

@@ -38,5 +38,6 @@ else:
     random, special, frames = map(
         _Module, ["numpy.random", "scipy.special", "agreement._input.frames"]
     )
+tqdm = _Module("tqdm.std")
 
-__all__ = ["frames", "importing", "random", "special"]
+__all__ = ["frames", "importing", "random", "special", "tqdm"]

@@ -1,0 +1,173 @@
+"""What a simulation returns."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, TypeAlias
+
+from agreement._lazy import frames, importing
+from agreement._types import Array, Backend
+from agreement._values import frozen, plain, same
+
+# A result's name, and a method's.
+Key: TypeAlias = tuple[Any, str]
+
+_COUNTS = ("n_replicates", "n_undefined", "n_degenerate")
+FIGURES = (
+    "bias", "empirical_se", "rmse", "mean_se", "model_se", "coverage", "mean_width",
+    "rejection_rate",
+)  # fmt: skip
+_PRINTED = tuple(name for name in FIGURES if name not in ("rmse", "mean_se"))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """The summary of a simulation of one result and one method. Degenerate replicates count.
+
+    Attributes
+    ----------
+    n_replicates, n_undefined, n_degenerate
+        All replicates, those without an estimate or an interval, and those with an se of 0.
+    bias, rmse
+        The mean error of all the estimates, and the root of their mean squared error. None
+        without `truth`.
+    empirical_se
+        The standard deviation of all the estimates.
+    mean_se, model_se
+        The mean of the defined replicates' standard errors, and the root of their mean square.
+    coverage, mean_width
+        The share of the defined replicates' intervals that hold `truth` (None without it), and
+        their mean width. Both are None for the test of independence.
+    rejection_rate
+        The share of all replicates that reject `null`, which an undefined one does not. None
+        without `null`.
+    mcse : dict
+        The Monte Carlo standard error of each figure that is not None, by name.
+    replicates : dict
+        With ``keep=True``, read-only arrays with a value for each replicate: ``"estimate"``,
+        ``"se"``, ``"low"``, ``"high"`` and ``"status"``. Otherwise None.
+
+    Examples
+    --------
+    >>> def trial(rng, size):
+    ...     both = rng.binomial(50, 1 / 3, size)
+    ...     return ag.free_response_kappa(50 - both, 0, both)
+    >>> study = ag.simulate(trial, 10_000, truth=0.5, rng=1)
+    >>> round(study.coverage, 2), round(study.mcse["coverage"], 3)
+    (0.95, 0.002)
+    """
+
+    n_replicates: int
+    n_undefined: int
+    n_degenerate: int
+    bias: float | None
+    empirical_se: float
+    mean_se: float
+    coverage: float | None
+    mean_width: float | None
+    rejection_rate: float | None
+    mcse: dict[str, float]
+    rmse: float | None = None
+    model_se: float | None = None
+    replicates: dict[str, Array] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return all but `replicates` as strict JSON, with None for what is not finite."""
+        return {name: plain(getattr(self, name)) for name in (*_COUNTS, *FIGURES, "mcse")}
+
+    def __repr__(self) -> str:
+        counts = f"{self.n_undefined} undefined, {self.n_degenerate} degenerate"
+        lines = [
+            f"{name:<15}{getattr(self, name):9.5f} +/- {error:.5f}"
+            for name, error in self.mcse.items()
+        ]
+        return "\n".join([f"{self.n_replicates} replicates ({counts})", *lines])
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and all(
+            same(getattr(self, own.name), getattr(other, own.name)) for own in fields(self)
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(frozen(state))
+
+
+class Simulations(Mapping[Key, Simulation]):
+    """A `Simulation` for each ``(name, method)``, all from the same draws.
+
+    A default method appears under its own name, and a lone result under its measure's.
+
+    Examples
+    --------
+    >>> def trial(rng, size):
+    ...     both = rng.binomial(20, 0.3 / 1.7, size)
+    ...     return ag.free_response_kappa(20 - both, 0, both)
+    >>> studies = ag.simulate(trial, 10_000, truth=0.3, method=[None, "logit"], rng=1)
+    >>> list(studies)
+    [('kappa', 'agresti-coull'), ('kappa', 'logit')]
+    >>> round(studies["kappa", "logit"].coverage, 2)
+    0.95
+    """
+
+    def __init__(self, studies: Mapping[Key, Simulation]) -> None:
+        self._studies = dict(studies)
+
+    def __getitem__(self, key: Key) -> Simulation:
+        return self._studies[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._studies)
+
+    def __len__(self) -> int:
+        return len(self._studies)
+
+    def to_frame(self, backend: Backend = "pandas") -> Any:
+        """Return a data frame with a row for each result and method.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Returns
+        -------
+        data frame
+            `name` as text, `method`, the three counts, and each figure followed by its Monte
+            Carlo error, such as `bias` and `bias_mcse`. A figure that is None is NaN.
+
+        Examples
+        --------
+        >>> def trial(rng, size):
+        ...     return {n: ag.free_response_kappa(n, 0, rng.poisson(n, size)) for n in (20, 80)}
+        >>> ag.simulate(trial, 1000, rng=1).to_frame()[["name", "method", "mean_width"]].round(1)
+          name         method  mean_width
+        0   20  agresti-coull         0.3
+        1   80  agresti-coull         0.1
+        """
+        columns = self._labels() | {name: self._column(name) for name in _COUNTS}
+        for name in FIGURES:
+            columns[name] = [math.nan if value is None else value for value in self._column(name)]
+            columns[f"{name}_mcse"] = [own.mcse.get(name, math.nan) for own in self.values()]
+        with importing:
+            return frames.frame_of(columns, backend)
+
+    def __repr__(self) -> str:
+        columns = [_aligned([title, *cells, ""], "<") for title, cells in self._labels().items()]
+        columns.append(_aligned(["undefined", *self._column("n_undefined"), "mcse <="], ">"))
+        for name in _PRINTED:
+            if errors := [own.mcse[name] for own in self.values() if name in own.mcse]:
+                worst = max((error for error in errors if not math.isnan(error)), default=math.nan)
+                cells = ["-" if own is None else f"{own:.4f}" for own in self._column(name)]
+                columns.append(_aligned([name, *cells, f"{worst:.4f}"], ">"))
+        title = f"{max(self._column('n_replicates'), default=0)} replicates"
+        return "\n".join([title, *map("  ".join, zip(*columns, strict=True))])
+
+    def _labels(self) -> dict[str, list[Any]]:
+        return {"name": [str(name) for name, _ in self], "method": [method for _, method in self]}
+
+    def _column(self, name: str) -> list[Any]:
+        return [getattr(study, name) for study in self.values()]
+
+
+def _aligned(cells: list[Any], side: str) -> list[str]:
+    width = max(len(str(cell)) for cell in cells)
+    return [f"{cell:{side}{width}}" for cell in cells]
