@@ -64,12 +64,9 @@ def carpentier():
     print("findings  kappa   mean", *(f"{method:>16}" for method in methods))
     for findings, kappa in itertools.product([20, 50, 100, 200], [0.3, 0.5, 0.7, 0.9]):
         trial = partial(carpentier_trial, kappa, findings)
-        studies = [
-            ag.simulate(trial, 50_000, truth=kappa, method=method, rng=1, batch_size=25_000)
-            for method in methods
-        ]
-        cells = (f"{study.coverage:8.3f} / {study.mean_width:.3f}" for study in studies)
-        print(f"{findings:8}{kappa:7}{kappa + studies[0].bias:7.3f}", *cells)
+        studies = ag.simulate(trial, 50_000, truth=kappa, method=methods, rng=1, batch_size=25_000)
+        cells = (f"{study.coverage:8.3f} / {study.mean_width:.3f}" for study in studies.values())
+        print(f"{findings:8}{kappa:7}{kappa + studies['kappa', 'logit'].bias:7.3f}", *cells)
     print("The paper's text gives 0.932 for the logit's coverage in the first row.")
 
 
