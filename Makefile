@@ -21,7 +21,7 @@ test: build $(VENV)/.test $(VENV)/.lint
 # One peer needs an older pandas than the tests should see, hence a second environment.
 bench:
 	$(MAKE) VENV=.venv-bench build .venv-bench/.bench
-	.venv-bench/bin/python benches/peers.py
+	.venv-bench/bin/python benches/run.py
 
 coverage: build $(VENV)/.test
 	PYTHONPATH=tests $(BIN)/python benches/intervals.py

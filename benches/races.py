@@ -1,8 +1,5 @@
-"""The workloads behind docs/performance.md. Each checks its peer's value before it is timed."""
+"""Races against other packages. Each checks its peer's value before it is timed."""
 
-import subprocess
-import sys
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +8,6 @@ from typing import NamedTuple
 import fast_cindex
 import hyper_corr
 import numpy as np
-import pandas as pd
 import polars as pl
 import scors
 from numpy.testing import assert_allclose
@@ -34,26 +30,17 @@ class Race(NamedTuple):
     target: float | None
 
 
-class Overhead(NamedTuple):
-    """Two functions of a measure, and the most that `call` may cost relative to `plain`."""
-
-    workload: str
-    plain: Callable
-    call: Callable
-    target: float
-
-
-def both(x, y):
-    return {"P_K": partial(ag.pk, x, y), "BSA": partial(ag.bsa, x, y)}
+def both(x, y, **options):
+    return {"P_K": partial(ag.pk, x, y, **options), "BSA": partial(ag.bsa, x, y, **options)}
 
 
 def single_datasets():
     x, y = sample(MILLION, 2)
     peer = partial(scors.roc_auc, y.astype(np.uint8), x)
     assert_allclose(peer(), ag.pk(x, y).estimate)
-    yield Race("n = 10⁶, 2 levels", "scors.roc_auc", peer, both(x, y), 4)
+    yield Race("n = 10⁶, 2 levels", "scors.roc_auc", peer, both(x, y), 7)
 
-    for name, levels, target in (("5 levels", 5, 6), ("continuous outcome", None, 3)):
+    for name, levels, target in (("5 levels", 5, 14), ("continuous outcome", None, 6)):
         x, y = sample(MILLION, levels)
         peer = partial(hyper_corr.kendalltau, x, y, pvals=False)
         assert_allclose(peer().statistic, ag.pk(x, y).pairs.tau_b)
@@ -61,13 +48,15 @@ def single_datasets():
         yield Race(f"n = 10⁶, {name}", "hyper_corr.kendalltau", peer, ours, target)
 
     x, y = sample(MILLION, 5)
+    yield Race("n = 10⁶, 5 levels", "numpy.sort", partial(np.sort, x), both(x, y), 1.1)
+
     x = np.clip(30 + 10 * x, 0, 100).astype(np.int64)
     peer = partial(hyper_corr.somersd, y, x, pvals=False)
     assert_allclose(peer().statistic, ag.pk(x, y).kim_d)
     yield Race("n = 10⁶, integers 0 to 100, 5 levels", "hyper_corr.somersd", peer, both(x, y), 10)
 
     x, y = sample(10 * MILLION, 5)
-    yield Race("n = 10⁷, 5 levels", "numpy.argsort", partial(np.argsort, x), both(x, y), 3)
+    yield Race("n = 10⁷, 5 levels", "numpy.argsort", partial(np.argsort, x), both(x, y), 7)
 
 
 def batches():
@@ -77,7 +66,48 @@ def batches():
         return [hyper_corr.somersd(*dataset, pvals=False) for dataset in zip(y, x, strict=True)]
 
     assert_allclose([result.statistic for result in loop()], ag.pk(x, y).kim_d)
-    yield Race("10,000 datasets of 100, 4 levels", "hyper_corr.somersd", loop, both(x, y), 28)
+    yield Race("10,000 datasets of 100, 4 levels", "hyper_corr.somersd", loop, both(x, y), 42)
+
+
+def short_datasets():
+    for rows in (10, 20, 30, 60, 100, 240):
+        x, y = sample((MILLION // rows, rows), 4)
+        name = f"10⁶ rows in datasets of {rows}, 4 levels"
+        yield Race(name, "numpy.sort", partial(np.sort, x), both(x, y), 1 / 2)
+
+
+def groups():
+    rng = np.random.default_rng(0)
+    chances = rng.lognormal(0, 0.5, 10**4)
+    shuffled = rng.choice(10**4, MILLION, p=chances / chances.sum())
+    x, y = sample(MILLION, 2)
+    # Mann and Whitney's formula, the quickest way that we found to the area of each group.
+    high, count = pl.col("y").sum(), pl.len()
+    area = ((pl.col("x").rank() * pl.col("y")).sum() - high * (high + 1) / 2) / (
+        high * (count - high)
+    )
+    for name, by, target in (("in order", np.sort(shuffled), 5), ("shuffled", shuffled, 3)):
+        frame = pl.DataFrame({"x": x, "y": y, "by": by})
+
+        def peer(frame=frame):
+            return frame.group_by("by").agg(area=area)
+
+        assert_allclose(peer().sort("by")["area"], ag.pk(x, y, by=by).estimate)
+        yield Race(
+            f"10⁶ rows in 10⁴ groups, {name}",
+            "polars group_by, rank",
+            peer,
+            both(x, y, by=by),
+            target,
+        )
+
+
+def weights():
+    x, y = sample(MILLION, 2)
+    own = np.random.default_rng(1).lognormal(size=MILLION)
+    peer = partial(scors.roc_auc, y.astype(np.uint8), x, weights=own)
+    assert_allclose(peer(), ag.pk(x, y, weights=own).estimate)
+    yield Race("n = 10⁶, 2 levels, weights", "scors.roc_auc", peer, both(x, y, weights=own), 3)
 
 
 def bootstraps():
@@ -119,7 +149,7 @@ def small_calls():
     x, y = sample(20, 3)
     peer = partial(hyper_corr.somersd, y, x, pvals=False)
     assert_allclose(peer().statistic, ag.pk(x, y).kim_d)
-    yield Race("one call, n = 20", "hyper_corr.somersd", peer, both(x, y), 1 / 2)
+    yield Race("one call, n = 20", "hyper_corr.somersd", peer, both(x, y), 1)
 
 
 def wei(x, y):
@@ -150,87 +180,14 @@ def what_readers_of_the_papers_have():
     yield Race("one call, n = 240", "Wei's Eq. 4 in NumPy", partial(wei, x, y), ours, None)
 
 
-def races():
-    for group in (
-        single_datasets,
-        batches,
-        bootstraps,
-        exact_intervals,
-        small_calls,
-        what_readers_of_the_papers_have,
-    ):
-        yield from group()
-
-
-def overheads():
-    def on(x, y, **options):
-        return lambda measure: measure(x, y, **options)
-
-    x, y = sample(MILLION, 5)
-    plain, cluster = on(x, y), np.random.default_rng(1).integers(0, 10**4, MILLION)
-    names = ["awake", "drowsy", "light", "deep", "burst"]
-    ordered = pd.Series(pd.Categorical.from_codes(y, names, ordered=True))
-    enum = pl.Series(np.array(names)[y], dtype=pl.Enum(names))
-    three = {seed: y + sample(MILLION, None, seed)[1] for seed in (1, 2, 3)}
-
-    def compare(measure):
-        return ag.compare_paired(three, y, measure=measure.__name__).overall
-
-    yield Overhead("`pseudovalues=True`", plain, on(x, y, pseudovalues=True), 2.5)
-    yield Overhead("10⁴ clusters", plain, on(x, y, cluster=cluster), 4)
-    yield Overhead("`compare_paired` of 3 indicators", plain, compare, 9)
-    yield Overhead("pandas columns", plain, on(pd.Series(x), pd.Series(y)), 1.3)
-    yield Overhead("polars columns", plain, on(pl.Series(x), pl.Series(y)), 1.3)
-    yield Overhead("float32 indicator", plain, on(x.astype(np.float32), y), 1.3)
-    yield Overhead("ordered pandas outcome", plain, on(x, ordered), 1.3)
-    yield Overhead("polars `Enum` outcome", plain, on(x, enum), 1.3)
-    yield Overhead("ten times the rows", plain, on(*sample(10 * MILLION, 5)), 15)
-    x, y = sample((10_000, 100), 4)
-    yield Overhead(
-        "10,000 datasets on two threads, against one",
-        on(x, y, workers=1),
-        on(x, y, workers=2),
-        0.56,
-    )
-
-
-def in_new_process(code):
-    return float(subprocess.check_output([sys.executable, "-c", code]))
-
-
-def import_seconds(module):
-    return in_new_process(
-        f"from time import perf_counter as now; t = now(); import {module}; print(now() - t)"
-    )
-
-
-def extra_bytes_per_row(measure, rows, resamples):
-    """The rise of the peak resident memory during one call, as Linux reports it."""
-    return in_new_process(f"""
-import numpy as np, agreement as ag
-def peak():
-    return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-rng = np.random.default_rng(0)
-x, y = rng.normal(size={rows}), rng.integers(0, 5, {rows})
-before = peak()
-ag.{measure}(x, y, n_resamples={resamples})
-print((peak() - before) / {rows})
-""")
-
-
-def simulation_overhead():
-    """The time that `simulate` adds, as a share of the time in `trial`, on Wei's design."""
-    inside = []
-
-    def trial(rng, size):
-        start = time.perf_counter()
-        y = rng.integers(1, 5, (size, 240))
-        result = ag.bsa(y + rng.normal(0, 0.4, y.shape), y, levels=[1, 2, 3, 4])
-        inside.append(time.perf_counter() - start)
-        return result
-
-    for replicates in (1000, 300_000):
-        inside.clear()
-        start = time.perf_counter()
-        ag.simulate(trial, replicates, truth=0.9767072, rng=1, progress=False)
-    return (time.perf_counter() - start) / sum(inside) - 1
+GROUPS = (
+    single_datasets,
+    batches,
+    short_datasets,
+    groups,
+    weights,
+    bootstraps,
+    exact_intervals,
+    small_calls,
+    what_readers_of_the_papers_have,
+)
