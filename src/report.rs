@@ -59,6 +59,7 @@ macro_rules! report {
             }),*];
 
             #[allow(unused_mut, unused_variables, reason = "a report may have no fields")]
+            #[inline(always)]
             fn write(&self, mut put: impl FnMut(u64)) {
                 $(put($crate::report::Value::word(self.$field));)*
             }

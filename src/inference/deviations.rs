@@ -27,6 +27,7 @@ pub struct Jackknife {
 
 impl Jackknife {
     /// From the sums of the first three powers of each deviation less `origin`.
+    #[inline(always)]
     pub fn from_powers(units: usize, origin: f64, powers: [f64; 3], noise: f64) -> Self {
         let [sum, squares, cubes] = powers;
         let per_unit = 1.0 / units as f64;

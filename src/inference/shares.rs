@@ -4,12 +4,12 @@ use fearless_simd::{f64x8, i64x8, prelude::*};
 
 use crate::error::Result;
 use crate::order::tag;
-use crate::runtime::simd::{Arithmetic, WIDTH, added, powers, total, vectorized};
+use crate::runtime::simd::{Arithmetic, WIDTH, Words, added, pick, powers, total, vectorized};
 use crate::runtime::threads::{BLOCK, Team, blocks};
-use crate::sample::{Positions, Sample};
+use crate::sample::{Abreast, MOST_LEVELS_ABREAST, Positions, Sample};
 
 /// A row's deviation is a straight line in its share, one per level.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Zeroable)]
 pub struct Line {
     pub centre: f64,
     pub slope: f64,
@@ -123,4 +123,75 @@ fn row_terms<T: Arithmetic>(share: T, centre: T, slope: T, mean: T, weight: T) -
         weight * from_mean * from_mean,
     );
     [first, second, third, squares.0, squares.1]
+}
+
+/// The shares of eight short datasets, and each level's lines.
+#[derive(Default)]
+pub struct SharesAbreast {
+    pub of_position: Vec<Words>,
+    centres: [[f64; WIDTH]; MOST_LEVELS_ABREAST],
+    slopes: [[f64; WIDTH]; MOST_LEVELS_ABREAST],
+}
+
+impl SharesAbreast {
+    #[inline(always)]
+    pub fn set_line(&mut self, lane: usize, level: usize, Line { centre, slope }: Line) {
+        (self.centres[level][lane], self.slopes[level][lane]) = (centre, slope);
+    }
+
+    /// As [`Shares::sum`] for each lane, and in the same order, so that it rounds alike.
+    #[inline(always)]
+    pub fn sum<S: Simd>(
+        &self,
+        simd: S,
+        eight: &Abreast,
+        mean_shares: f64x8<S>,
+    ) -> impl Fn(usize) -> RowSums {
+        let (whole, zero) = (eight.rows() / WIDTH * WIDTH, [f64x8::splat(simd, 0.0); 5]);
+        let mut parts = [zero; WIDTH];
+        for (first, part) in parts.iter_mut().enumerate() {
+            *part = self.add_rows(
+                simd,
+                eight,
+                mean_shares,
+                zero,
+                (first..whole).step_by(WIDTH),
+            );
+        }
+        for half in [4, 2, 1] {
+            for at in 0..half {
+                parts[at] = added(parts[at], parts[at + half]);
+            }
+        }
+        let sums = self.add_rows(simd, eight, mean_shares, parts[0], whole..eight.rows());
+        move |lane| RowSums {
+            powers: [sums[0][lane], sums[1][lane], sums[2][lane]],
+            about_centres: sums[3][lane],
+            about_mean: sums[4][lane],
+        }
+    }
+
+    #[inline(always)]
+    fn add_rows<S: Simd>(
+        &self,
+        simd: S,
+        eight: &Abreast,
+        means: f64x8<S>,
+        mut sums: [f64x8<S>; 5],
+        positions: impl Iterator<Item = usize>,
+    ) -> [f64x8<S>; 5] {
+        for at in positions {
+            let (level, count) = (eight.level(simd, at), eight.level_keys.len());
+            let (centre, slope): (f64x8<S>, f64x8<S>) = (
+                pick(level, &self.centres, count),
+                pick(level, &self.slopes, count),
+            );
+            let share = self.of_position[at].get(simd).to_float();
+            sums = added(
+                sums,
+                row_terms(share, centre, slope, means, f64x8::splat(simd, 1.0)),
+            );
+        }
+        sums
+    }
 }

@@ -85,6 +85,12 @@ impl<'a> Column<'a> {
         self.source.encoding()
     }
 
+    /// Fills `keys` with all rows of consecutive datasets, and tells whether any is missing.
+    pub fn read_datasets(&self, first: usize, keys: &mut [i64]) -> bool {
+        self.source
+            .read_lines(first, -i64::from(self.reversed), keys)
+    }
+
     /// One dataset's values.
     pub fn lane<'b>(&'b self, dataset: usize, selection: Selection<'b>) -> Lane<'b> {
         let (lines, rows) = self.source.shape();

@@ -20,6 +20,11 @@ pub trait Source: Send + Sync {
     fn shape(&self) -> (usize, usize);
     /// Fills `keys`, each XORed with `flip`, and tells whether any value was missing.
     fn read(&self, line: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool;
+
+    /// As [`Self::read`], for as many whole lines from `first` on as fill `keys`.
+    fn read_lines(&self, first: usize, flip: i64, keys: &mut [i64]) -> bool {
+        read_each_line(self, first, flip, keys)
+    }
 }
 
 impl<T: Number> Source for ArrayView2<'_, T> {
@@ -33,6 +38,17 @@ impl<T: Number> Source for ArrayView2<'_, T> {
 
     fn read(&self, line: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
         read(&self.row(line), rows, flip, keys)
+    }
+
+    fn read_lines(&self, first: usize, flip: i64, keys: &mut [i64]) -> bool {
+        match self.to_slice().filter(|_| self.nrows() > 1) {
+            Some(values) => vectorized!(convert(
+                values[first * self.ncols()..].iter().copied(),
+                flip,
+                keys
+            )),
+            None => read_each_line(self, first, flip, keys),
+        }
     }
 }
 
@@ -70,6 +86,17 @@ impl<T: Number> Source for Broadcast<'_, T> {
             keys,
         )
     }
+}
+
+fn read_each_line(
+    source: &(impl Source + ?Sized),
+    first: usize,
+    flip: i64,
+    keys: &mut [i64],
+) -> bool {
+    let (lines, rows) = source.shape();
+    let mut each = (first..).zip(keys.chunks_exact_mut(rows));
+    each.any(|(line, keys)| source.read(line.min(lines - 1), Rows::From(0), flip, keys))
 }
 
 fn read<T: Number>(line: &ArrayView1<T>, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {

@@ -1,5 +1,6 @@
 //! What is particular to each measure.
 
+mod abreast;
 mod bsa;
 pub mod cuts;
 pub mod kappa;
@@ -8,11 +9,13 @@ mod sweep;
 
 pub use self::bsa::{Bsa, WeightedBsa};
 pub use self::pk::{Pk, WeightedPk};
+use fearless_simd::Simd;
+
 use crate::error::Result;
 use crate::inference::{Jackknife, Statistic};
 use crate::report::Report;
 use crate::runtime::threads::Team;
-use crate::sample::{Clusters, Design, Sample};
+use crate::sample::{Abreast, Clusters, Design, Sample};
 
 pub struct Fit<R> {
     /// NaN where the measure is undefined.
@@ -29,6 +32,18 @@ pub trait Measure: Statistic + Default + Send + Sync {
     type Report: Report;
 
     fn fit(&mut self, sample: &Sample, team: Team) -> Result<Fit<Self::Report>>;
+
+    /// Gives `take` each lane's fit of eight datasets, if the measure has a quicker way to them than
+    /// one by one, and tells whether it has. Every bit must be that of [`Self::fit`].
+    #[inline(always)]
+    fn fit_abreast<S: Simd>(
+        &mut self,
+        _: S,
+        _: &Abreast,
+        _take: impl FnMut(usize, &Sample, Fit<Self::Report>, Design),
+    ) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Writes the deviation of a row at each position to that position's place.
     fn delete_rows(&self, sample: &Sample, places: &[u32], deviations: &mut [f64]);

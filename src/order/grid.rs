@@ -113,11 +113,17 @@ impl Grid {
 
     /// Merges neighbouring slots until their numbers fit in `bits`.
     #[inline(always)]
+    #[must_use]
     pub fn coarsened(mut self, bits: u32) -> Self {
         let excess = (u64::BITS - self.last.leading_zeros()).saturating_sub(bits);
         self.shift += excess;
         self.last >>= excess;
         self
+    }
+
+    /// Whether distinct keys have distinct slots on this grid, given the exact one.
+    pub fn is_as_fine_as(self, exact: Self) -> bool {
+        self.shift == exact.shift
     }
 
     pub fn slots(self) -> usize {

@@ -3,6 +3,7 @@
 //! A sort yields *entries*: 31 bits of tag (an outcome level or a row number) under a flag that
 //! says whether the value ties with the entry before. No measure sees more of the indicator.
 
+pub mod across;
 mod block;
 mod codes;
 mod grid;
@@ -15,6 +16,7 @@ mod table;
 use std::ops::Range;
 
 pub use self::codes::{Codes, Distinct, add_counts, count, starts_of};
+pub use self::grid::{Extent, Grid};
 pub use self::groups::{Groups, group_tasks, span_of};
 pub use self::table::Crossing;
 use crate::error::Result;

@@ -4,8 +4,8 @@
 use std::ops::{Add, Mul, Sub};
 use std::sync::LazyLock;
 
-use bytemuck::Zeroable;
-use fearless_simd::{Level, f64x8, prelude::*};
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Level, f64x8, i64x8, prelude::*, u8x64};
 
 /// The best this processor has, unless `AGREEMENT_SIMD` asks for less.
 pub static LEVEL: LazyLock<Level> = LazyLock::new(|| {
@@ -84,4 +84,47 @@ pub fn added<T: Arithmetic, const N: usize>(mut sums: [T; N], terms: [T; N]) -> 
 pub fn powers<T: Arithmetic>(value: T, weight: T) -> [T; 3] {
     let first = weight * value;
     [first, first * value, first * value * value]
+}
+
+/// A vector of integers in memory, on a cache line of its own.
+#[derive(Clone, Copy, Default, Zeroable)]
+#[repr(C, align(64))]
+pub struct Words(pub [i64; WIDTH]);
+
+impl Words {
+    #[inline(always)]
+    pub fn get<S: Simd>(&self, simd: S) -> i64x8<S> {
+        i64x8::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub fn of<S: Simd>(vector: i64x8<S>) -> Self {
+        Self(vector.to_array())
+    }
+}
+
+/// Each lane's element from the line of `table` that its `index` names, of the first `count`.
+#[inline(always)]
+pub fn pick<S: Simd, T: Pod, V: Bytes<Bytes = u8x64<S>>>(
+    index: i64x8<S>,
+    table: &[[T; WIDTH]; 8],
+    count: usize,
+) -> V {
+    let mut lines = [index; 8];
+    for (line, &own) in lines.iter_mut().zip(table) {
+        *line = i64x8::load_array(index.simd, bytemuck::cast(own));
+    }
+    let (odd, upper) = ((index & 1).simd_eq(1), (index & 2).simd_eq(2));
+    let mut found = upper.select(
+        odd.select(lines[3], lines[2]),
+        odd.select(lines[1], lines[0]),
+    );
+    if count > 4 {
+        let later = upper.select(
+            odd.select(lines[7], lines[6]),
+            odd.select(lines[5], lines[4]),
+        );
+        found = index.simd_gt(3).select(later, found);
+    }
+    found.bitcast()
 }

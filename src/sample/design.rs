@@ -81,6 +81,7 @@ pub struct Design {
 
 impl Design {
     /// From the stakes of each level's rows, which are the units unless [`Self::clustered`] follows.
+    #[inline(always)]
     fn new(census: &Census, comparisons: usize, levels: impl Iterator<Item = Stakes>) -> Self {
         // Satterthwaite's: a rare level carries most of the variance, and estimates it from few units.
         let (mut rows, mut squares) = (Stakes::default(), 0.0);
@@ -100,6 +101,7 @@ impl Design {
     }
 
     /// The design of a measure in which all rows of a level have the same `stake`.
+    #[inline(always)]
     pub fn by_level(
         sample: &Sample,
         clusters: Option<&Clusters>,

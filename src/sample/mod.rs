@@ -1,5 +1,6 @@
 //! One dataset in indicator order: its levels, its clusters and its design.
 
+mod abreast;
 mod arrange;
 mod cells;
 mod clusters;
@@ -7,6 +8,7 @@ mod design;
 mod rows;
 mod ties;
 
+pub use self::abreast::{Abreast, MOST_LEVELS_ABREAST, MOST_ROWS_ABREAST, byte_of};
 pub use self::arrange::{Arranged, Arranger, Input, Need, Origins};
 pub use self::clusters::{Cluster, Clusters};
 pub use self::design::{Census, Design, Stakes};

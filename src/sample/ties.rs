@@ -32,6 +32,12 @@ impl Ties {
                 squares += u128::from(earlier * earlier);
             }
         }
+        Self::of_runs(pairs, squares)
+    }
+
+    /// From the sums, over all rows, of the earlier rows that tie with each and of their squares.
+    #[inline]
+    pub fn of_runs(pairs: u64, squares: u128) -> Self {
         let triples = if pairs == 0 {
             0.0
         } else {

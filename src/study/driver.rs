@@ -6,6 +6,7 @@ use super::{ByUnit, Layout, Output, Sizes};
 use crate::error::Result;
 use crate::inference::{Request, Streams};
 use crate::runtime::memory::extend;
+use crate::runtime::simd::WIDTH;
 use crate::runtime::threads::{BLOCK, Team};
 
 /// A dataset that costs more rows than this takes all threads for itself. That bounds both the
@@ -60,7 +61,9 @@ pub trait Study: Sync {
     fn analyse(&self, scratch: &mut Self::Scratch, sink: &mut Sink, team: Team) -> Result<()>;
 
     /// Applies what is only known once all datasets are done.
-    fn finish(&self, _output: &mut Output) {}
+    fn finish(&self, _output: &mut Output) -> Result<()> {
+        Ok(())
+    }
 
     /// Analyses every dataset: side by side if they are many and light, else one after another
     /// with the threads inside.
@@ -76,22 +79,22 @@ pub trait Study: Sync {
         let many = layout.datasets >= 4 * team.workers() || cost < 8 * BLOCK;
         let side_by_side = layout.datasets > 1 && many && largest <= HEAVY;
         let (across, inside) = (team.only_if(side_by_side), team.only_if(!side_by_side));
+        // Whole vectors of datasets, if they are short.
+        let per_task = Some(BLOCK / (cost + 16) / WIDTH * WIDTH)
+            .filter(|&count| count > 0)
+            .unwrap_or(1);
         let mut all = Worker::<Self::Scratch>::default();
-        let others = across.each(
-            output.parts(BLOCK / (cost + 16) + 1),
-            &mut all,
-            |worker, part| {
-                let mut sink = Sink {
-                    part,
-                    by_unit: ByUnit::default(),
-                    levels: &mut worker.levels,
-                };
-                self.analyse(&mut worker.scratch, &mut sink, inside)?;
-                let listed = (!sink.by_unit.sizes.is_empty())
-                    .then(|| (sink.part.datasets().start, sink.by_unit));
-                extend(&mut worker.by_unit, listed.into_iter())
-            },
-        )?;
+        let others = across.each(output.parts(per_task), &mut all, |worker, part| {
+            let mut sink = Sink {
+                part,
+                by_unit: ByUnit::default(),
+                levels: &mut worker.levels,
+            };
+            self.analyse(&mut worker.scratch, &mut sink, inside)?;
+            let listed = (!sink.by_unit.sizes.is_empty())
+                .then(|| (sink.part.datasets().start, sink.by_unit));
+            extend(&mut worker.by_unit, listed.into_iter())
+        })?;
         drop(all.scratch);
         for other in others {
             all.levels.merge(other.levels)?;
@@ -101,7 +104,7 @@ pub trait Study: Sync {
         output.by_unit = ByUnit::joined(all.by_unit.into_iter().map(|(_, part)| part).collect())?;
         output.thin_level = all.levels.thin;
         output.levels = all.levels.keys()?;
-        self.finish(&mut output);
+        self.finish(&mut output)?;
         Ok(output)
     }
 }

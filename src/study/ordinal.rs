@@ -4,15 +4,18 @@ use std::marker::PhantomData;
 
 use super::data::{Dataset, Selector};
 use super::output::Sink;
-use super::{Data, Layout, Output, Resampling, Sizes, Status, Study, Summary};
+use super::{Columns, Data, Layout, Output, Resampling, Sizes, Split, Status, Study, Summary};
 use crate::error::Result;
 use crate::inference::{CELL_COST, Deviations, Jackknife, Request, Resampler, contrast_all};
 use crate::measures::Measure;
 use crate::order::Codes;
 use crate::report::Report;
 use crate::runtime::memory::{extend, resized};
+use crate::runtime::simd::{WIDTH, vectorized};
 use crate::runtime::threads::{PARALLEL_ROWS, Team};
-use crate::sample::{Arranged, Arranger, Census, Clusters, Need, Origins, Positions};
+use crate::sample::{
+    Abreast, Arranged, Arranger, Census, Clusters, MOST_ROWS_ABREAST, Need, Origins, Positions,
+};
 
 /// Listing the levels of a batch of continuous outcomes would take longer than measuring it.
 const MOST_LISTED_LEVELS: usize = 1000;
@@ -31,6 +34,7 @@ pub struct OrdinalStudy<'a, M> {
 #[derive(Default)]
 pub struct Scratch<M> {
     selector: Selector,
+    abreast: Option<Box<Abreast>>,
     stages: Stages<M>,
     /// Each indicator's, by unit.
     deviations: Vec<f64>,
@@ -77,20 +81,27 @@ impl<M: Measure> Study for OrdinalStudy<'_, M> {
     }
 
     fn analyse(&self, scratch: &mut Scratch<M>, sink: &mut Sink, team: Team) -> Result<()> {
-        sink.part
-            .datasets()
-            .try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team))
+        let mut datasets = sink.part.datasets();
+        // Once eight do not suit, those after them are unlikely to.
+        while let Some(columns) = self.short_columns().filter(|_| datasets.len() >= WIDTH) {
+            if !self.analyse_eight(datasets.start, columns, scratch, sink)? {
+                break;
+            }
+            datasets.start += WIDTH;
+        }
+        datasets.try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team))
     }
 
-    fn finish(&self, output: &mut Output) {
+    fn finish(&self, output: &mut Output) -> Result<()> {
         if M::FIXED_LEVELS {
-            output.require_levels(self.declared_levels.max(output.levels.len()));
+            output.require_levels(self.declared_levels.max(output.levels.len()))?;
         } else if self.declared_levels == 0
             && self.data.datasets() > 1
             && output.levels.len() > MOST_LISTED_LEVELS
         {
             output.levels.clear();
         }
+        Ok(())
     }
 }
 
@@ -102,6 +113,52 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             0 => MOST_LISTED_LEVELS,
             declared => declared,
         }
+    }
+
+    /// The columns, if datasets are short and need no more than their summary.
+    fn short_columns(&self) -> Option<&Columns<'_>> {
+        let is_plain = !self.strict_ties && !self.pseudovalues && self.resampling.resamples == 0;
+        self.data.columns().filter(|columns| {
+            let is_short = matches!(
+                columns.split,
+                Split::Lines {
+                    rows: ..=MOST_ROWS_ABREAST,
+                    ..
+                }
+            );
+            is_plain && is_short && columns.indicators.len() == 1 && columns.cluster.is_none()
+        })
+    }
+
+    /// Analyses eight datasets side by side in the lanes of vectors, and tells whether they suit that.
+    fn analyse_eight(
+        &self,
+        first: usize,
+        columns: &Columns,
+        scratch: &mut Scratch<M>,
+        sink: &mut Sink,
+    ) -> Result<bool> {
+        let eight = scratch
+            .abreast
+            .get_or_insert_with(|| Box::new(Abreast::new(columns.outcome.rows())));
+        let measure = &mut scratch.stages.measure;
+        let suits = vectorized!(simd => {
+            if !eight.arrange(simd, &columns.indicators[0], &columns.outcome, first) {
+                return Ok(false);
+            }
+            measure.fit_abreast(simd, eight, #[inline(always)] |lane, sample, fit, design| {
+                let summary = Summary::new(fit.estimate, &fit.jackknife, &design, sample.rows, 0);
+                sink.part.write(first + lane, 0, &summary, &fit.report);
+                if sink.levels.thin.is_none() && summary.status == Status::NoSe {
+                    let thin = sample.sizes.iter().position(|&size| size == 1);
+                    sink.levels.meet_thin(thin.map(|own| (first + lane, eight.level_keys[usize::from(eight.levels_of(lane)[own])])));
+                }
+            })
+        })?;
+        if suits {
+            sink.levels.meet(&eight.level_keys, self.most_levels())?;
+        }
+        Ok(suits)
     }
 
     fn analyse_one(
@@ -116,6 +173,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             stages,
             deviations,
             jackknives,
+            ..
         } = scratch;
         let (dataset, indicators) = (
             self.data.select(index, selector, team)?,

@@ -7,7 +7,8 @@ use super::{ByUnit, Status, Summary};
 use crate::error::{Error, Result};
 use crate::inference::Contrast;
 use crate::report::{Field, Kind, Report, Value};
-use crate::runtime::memory::zeroed;
+use crate::runtime::memory::{refill, zeroed};
+use crate::runtime::simd::vectorized;
 use crate::runtime::threads::take;
 
 /// How much a call returns.
@@ -98,37 +99,56 @@ impl Output {
     }
 
     /// Makes undefined every dataset that holds fewer than `levels`.
-    pub(super) fn require_levels(&mut self, levels: usize) {
+    pub(super) fn require_levels(&mut self, levels: usize) -> Result<()> {
         let (layout, held, status) = (
             self.layout,
             self.line_of("n_levels"),
             self.line_of("status"),
         );
-        let mut first_unit = 0;
-        for (dataset, mut words) in self.fields.columns_mut().into_iter().enumerate() {
+        let held = self.fields.row(held);
+        if held.iter().all(|&held| held >= levels as u64) {
+            return Ok(());
+        }
+        let mut lacks = Vec::new();
+        refill(&mut lacks, held.iter().map(|&held| held < levels as u64))?;
+        for (words, (line, field)) in self
+            .fields
+            .rows_mut()
+            .into_iter()
+            .zip(layout.fields().enumerate().cycle())
+        {
+            let blank = match field.kind {
+                Kind::Real => f64::NAN.word(),
+                Kind::Count if line == status => Status::Undefined.word(),
+                Kind::Count => continue,
+            };
+            let words = words.into_slice().unwrap_or_default();
+            vectorized!(for (word, &lacks) in words.iter_mut().zip(&lacks) {
+                *word = if lacks { blank } else { *word };
+            });
+        }
+        if self.contrasts.is_empty() && self.resamples.is_empty() && self.by_unit.lines.is_empty() {
+            return Ok(());
+        }
+        let mut end = 0;
+        for (dataset, &lacks) in lacks.iter().enumerate() {
             let units = self
                 .by_unit
                 .sizes
                 .get(dataset)
                 .map_or(0, |&size| size as usize);
-            first_unit += units;
-            if words[held] >= levels as u64 {
-                continue;
-            }
-            for (word, (line, field)) in words.iter_mut().zip(layout.fields().enumerate().cycle()) {
-                if field.kind == Kind::Real {
-                    *word = f64::NAN.word();
-                } else if line == status {
-                    *word = Status::Undefined.word();
-                }
-            }
-            let own = |width| dataset * width..(dataset + 1) * width;
-            self.contrasts[own(layout.contrast_words())].fill(f64::NAN.word());
-            self.resamples[own(layout.indicators * layout.resamples)].fill(f64::NAN);
-            for line in &mut self.by_unit.lines {
-                line[first_unit - units..first_unit].fill(f64::NAN);
+            end += units;
+            if lacks {
+                let own = |width| dataset * width..(dataset + 1) * width;
+                self.contrasts[own(layout.contrast_words())].fill(f64::NAN.word());
+                self.resamples[own(layout.indicators * layout.resamples)].fill(f64::NAN);
+                self.by_unit
+                    .lines
+                    .iter_mut()
+                    .for_each(|line| line[end - units..end].fill(f64::NAN));
             }
         }
+        Ok(())
     }
 }
 
@@ -153,6 +173,7 @@ impl Part<'_> {
         self.first..self.first + self.fields.ncols()
     }
 
+    #[inline(always)]
     pub fn write(
         &mut self,
         dataset: usize,

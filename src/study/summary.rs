@@ -38,6 +38,7 @@ report! {
 }
 
 impl Summary {
+    #[inline(always)]
     pub fn new(
         estimate: f64,
         jackknife: &Jackknife,

@@ -4,6 +4,7 @@
 //! `g = Σ_j v_j·(y_i − y_j)·sign(x_i − x_j)`, which is `y_i·A − B` for two running sums. The
 //! estimate is half the sum of the levels' mean shares, over `(L³ − L)/6`.
 
+mod abreast;
 mod clusters;
 mod pairs;
 mod weighted;
@@ -15,19 +16,20 @@ pub use self::weighted::WeightedBsa;
 use super::sweep::{self, Balance};
 use super::{Fit, Measure};
 use crate::error::Result;
-use crate::inference::{Jackknife, Line, ROUNDING, Shares, Statistic};
+use crate::inference::{Jackknife, Line, ROUNDING, RowSums, Shares, Statistic};
 use crate::order::tag;
 use crate::report::report;
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::simd::{Stored, added, vectorized};
 use crate::runtime::threads::{BLOCK, Team};
-use crate::sample::{Census, Clusters, Design, Sample, Scores};
+use crate::sample::{Abreast, Census, Clusters, Design, Sample, Scores};
 
 #[derive(Default)]
 pub struct Bsa {
     tally: Tally,
     shares: Shares,
     clusters: clusters::Scratch,
+    abreast: abreast::Scratch,
 }
 
 /// One thread's part of the sweep.
@@ -159,53 +161,82 @@ impl Bsa {
     }
 }
 
+/// Gives `put` each level's line, from the two parts of the sum of its shares. Returns the estimate,
+/// and the standard error that rounding could produce.
+#[inline(always)]
+fn draw_lines(
+    sample: &Sample,
+    shares: impl Fn(usize) -> [i64; 2],
+    mut put: impl FnMut(usize, Line),
+) -> (f64, f64) {
+    let levels = sample.sizes.len();
+    let (perfect, mut total, mut magnitudes) =
+        (perfect_total(levels) * fixed_one(levels), 0.0, 0.0);
+    for (level, &size) in sample.sizes.iter().enumerate() {
+        let [high, low] = shares(level);
+        let centre = (high as f64 * 2f64.powi(LOW_BITS) + low as f64) / f64::from(size);
+        let slope = if size > 1 {
+            1.0 / (f64::from(size - 1) * perfect)
+        } else {
+            f64::NAN
+        };
+        total += centre;
+        magnitudes += f64::from(size) * slope * slope;
+        put(level, Line { centre, slope });
+    }
+    (
+        (total / (2.0 * perfect)).clamp(-1.0, 1.0),
+        share_noise(levels) * magnitudes.sqrt(),
+    )
+}
+
+#[inline(always)]
+fn close(sample: &Sample, (mut estimate, noise): (f64, f64), sums: &RowSums) -> Fit<BsaReport> {
+    let levels = sample.sizes.len();
+    if sums.about_centres <= sample.rows as f64 * share_noise(levels).powi(2) {
+        estimate = snapped(estimate, ROUNDING * levels as f64);
+    }
+    Fit {
+        estimate,
+        jackknife: Jackknife::from_powers(sample.rows, 0.0, sums.powers, noise),
+        report: BsaReport {
+            n_levels: levels as i64,
+            tie_share: sample.tie_share(),
+            permutation_variance: sample
+                .ties
+                .permutation_variance(sample.rows, &scores(sample)),
+        },
+    }
+}
+
+#[inline(always)]
+fn design(sample: &Sample, clusters: Option<&Clusters>, team: Team) -> Result<Design> {
+    let stake = |level| distances(level, sample.sizes.len()) / f64::from(sample.sizes[level]);
+    Design::by_level(sample, clusters, comparisons, stake, team)
+}
+
 impl Measure for Bsa {
     type Report = BsaReport;
 
     fn fit(&mut self, sample: &Sample, team: Team) -> Result<Fit<BsaReport>> {
-        let levels = sample.sizes.len();
-        let one = fixed_one(levels);
-        self.sweep(sample, one, team)?;
-        let perfect = perfect_total(levels) * one;
-        let (mut total, mut magnitudes) = (0.0, 0.0);
-        let lines = sample
-            .sizes
-            .iter()
-            .zip(&self.tally.levels)
-            .map(|(&size, level)| {
-                let [high, low] = [level.high_shares, level.low_shares].map(|sum| sum as f64);
-                let centre = (high * 2f64.powi(LOW_BITS) + low) / f64::from(size);
-                let slope = if size > 1 {
-                    1.0 / (f64::from(size - 1) * perfect)
-                } else {
-                    f64::NAN
-                };
-                total += centre;
-                magnitudes += f64::from(size) * slope * slope;
-                Line { centre, slope }
-            });
-        refill(&mut self.shares.lines, lines)?;
-        let (sums, noise) = (self.shares.sum(sample, 0.0, team)?, share_noise(levels));
-        let mut estimate = (total / (2.0 * perfect)).clamp(-1.0, 1.0);
-        if sums.about_centres <= sample.rows as f64 * noise.powi(2) {
-            estimate = snapped(estimate, ROUNDING * levels as f64);
-        }
-        Ok(Fit {
-            estimate,
-            jackknife: Jackknife::from_powers(
-                sample.rows,
-                0.0,
-                sums.powers,
-                noise * magnitudes.sqrt(),
-            ),
-            report: BsaReport {
-                n_levels: levels as i64,
-                tie_share: sample.tie_share(),
-                permutation_variance: sample
-                    .ties
-                    .permutation_variance(sample.rows, &scores(sample)),
-            },
-        })
+        self.sweep(sample, fixed_one(sample.sizes.len()), team)?;
+        let (levels, lines) = (
+            &self.tally.levels,
+            resized(&mut self.shares.lines, sample.sizes.len())?,
+        );
+        let shares = |level: usize| [levels[level].high_shares, levels[level].low_shares];
+        let drawn = draw_lines(sample, shares, |level, line| lines[level] = line);
+        Ok(close(sample, drawn, &self.shares.sum(sample, 0.0, team)?))
+    }
+
+    #[inline(always)]
+    fn fit_abreast<S: Simd>(
+        &mut self,
+        simd: S,
+        eight: &Abreast,
+        take: impl FnMut(usize, &Sample, Fit<BsaReport>, Design),
+    ) -> Result<bool> {
+        self.abreast.fit(simd, eight, take).map(|()| true)
     }
 
     fn delete_rows(&self, sample: &Sample, places: &[u32], deviations: &mut [f64]) {
@@ -223,8 +254,7 @@ impl Measure for Bsa {
     }
 
     fn design(&self, sample: &Sample, clusters: Option<&Clusters>, team: Team) -> Result<Design> {
-        let stake = |level| distances(level, sample.sizes.len()) / f64::from(sample.sizes[level]);
-        Design::by_level(sample, clusters, comparisons, stake, team)
+        design(sample, clusters, team)
     }
 }
 

@@ -3,6 +3,7 @@
 //! A row's share `s` is its concordant less its discordant partners, out of the `w` that differ
 //! from it in the outcome. With `S` and `W` their sums, `P_K = (1 + S/W) / 2`.
 
+mod abreast;
 mod clusters;
 mod resampled;
 mod tree;
@@ -19,19 +20,20 @@ pub use self::weighted::WeightedPk;
 use super::sweep::{self, Balance, Span};
 use super::{Fit, Measure};
 use crate::error::Result;
-use crate::inference::{Jackknife, Line, ROUNDING, Shares};
+use crate::inference::{Jackknife, Line, ROUNDING, RowSums, Shares};
 use crate::order::{TIED, tag};
 use crate::report::report;
-use crate::runtime::memory::{cleared, refill, resized};
+use crate::runtime::memory::{cleared, resized};
 use crate::runtime::simd::vectorized;
 use crate::runtime::threads::Team;
-use crate::sample::{Census, Clusters, Design, Sample, Scores, pairs_among};
+use crate::sample::{Abreast, Census, Clusters, Design, Sample, Scores, pairs_among};
 
 #[derive(Default)]
 pub struct Pk {
     tally: Tally,
     shares: Shares,
     clusters: clusters::Scratch,
+    abreast: abreast::Scratch,
 }
 
 /// One thread's part of the sweep.
@@ -171,60 +173,97 @@ fn comparable(sample: &Sample) -> i64 {
         .sum()
 }
 
+/// Gives `put` each level's line, and returns the standard error that rounding could produce.
+#[inline(always)]
+fn draw_lines(sample: &Sample, totals: Totals, mut put: impl FnMut(usize, Line)) -> f64 {
+    let comparable = comparable(sample);
+    let (kim_d, mut magnitudes) = (totals.shares as f64 / comparable as f64, 0.0);
+    for (level, &size) in sample.sizes.iter().enumerate() {
+        let partners = partners(sample, size);
+        let left = comparable - 2 * partners;
+        let slope = if left > 0 {
+            1.0 / left as f64
+        } else {
+            f64::NAN
+        };
+        magnitudes += f64::from(size) * (slope * partners as f64).powi(2);
+        put(
+            level,
+            Line {
+                centre: kim_d * partners as f64,
+                slope,
+            },
+        );
+    }
+    ROUNDING * magnitudes.sqrt()
+}
+
+#[inline(always)]
+fn close(sample: &Sample, totals: Totals, sums: &RowSums, noise: f64) -> Fit<PkReport> {
+    let comparable = comparable(sample);
+    let jackknife = Jackknife::from_powers(sample.rows, 0.0, sums.powers, noise);
+    // Both are 0 together, but only the jackknife has had its rounding noise removed.
+    let about_centres = if jackknife.se == 0.0 {
+        0.0
+    } else {
+        sums.about_centres
+    };
+    let tied_indicator = sample.ties.pairs - totals.same_both;
+    let untied = comparable / 2 - tied_indicator;
+    let concordant = i64::midpoint(untied, totals.shares / 2);
+    Fit {
+        estimate: (comparable + totals.shares) as f64 / (2.0 * comparable as f64),
+        jackknife,
+        report: PkReport {
+            n_levels: sample.sizes.len() as i64,
+            se1: about_centres.sqrt() / comparable as f64,
+            se0: sums.about_mean.sqrt() / comparable as f64,
+            concordant,
+            discordant: untied - concordant,
+            tied_indicator,
+            tied_outcome: pairs_among(sample.rows as i64) - comparable / 2 - totals.same_both,
+            tied_both: totals.same_both,
+            tie_share: sample.tie_share(),
+            permutation_variance: sample
+                .ties
+                .permutation_variance(sample.rows, &scores(sample, comparable)),
+        },
+    }
+}
+
+#[inline(always)]
+fn design(sample: &Sample, clusters: Option<&Clusters>, team: Team) -> Result<Design> {
+    let stake = |level| partners(sample, sample.sizes[level]) as f64;
+    Design::by_level(
+        sample,
+        clusters,
+        |census| comparisons(sample, census),
+        stake,
+        team,
+    )
+}
+
 impl Measure for Pk {
     type Report = PkReport;
 
     fn fit(&mut self, sample: &Sample, team: Team) -> Result<Fit<PkReport>> {
-        let (totals, comparable) = (self.sweep(sample, team)?, comparable(sample));
-        let kim_d = totals.shares as f64 / comparable as f64;
-        let mut magnitudes = 0.0;
-        let lines = sample.sizes.iter().map(|&size| {
-            let partners = partners(sample, size);
-            let left = comparable - 2 * partners;
-            let slope = if left > 0 {
-                1.0 / left as f64
-            } else {
-                f64::NAN
-            };
-            magnitudes += f64::from(size) * (slope * partners as f64).powi(2);
-            Line {
-                centre: kim_d * partners as f64,
-                slope,
-            }
-        });
-        refill(&mut self.shares.lines, lines)?;
+        let (totals, Shares { lines, .. }) = (self.sweep(sample, team)?, &mut self.shares);
+        let lines = resized(lines, sample.sizes.len())?;
+        let noise = draw_lines(sample, totals, |level, line| lines[level] = line);
         let sums = self
             .shares
             .sum(sample, totals.shares as f64 / sample.rows as f64, team)?;
-        let jackknife =
-            Jackknife::from_powers(sample.rows, 0.0, sums.powers, ROUNDING * magnitudes.sqrt());
-        // Both are 0 together, but only the jackknife has had its rounding noise removed.
-        let about_centres = if jackknife.se == 0.0 {
-            0.0
-        } else {
-            sums.about_centres
-        };
-        let tied_indicator = sample.ties.pairs - totals.same_both;
-        let untied = comparable / 2 - tied_indicator;
-        let concordant = i64::midpoint(untied, totals.shares / 2);
-        Ok(Fit {
-            estimate: (comparable + totals.shares) as f64 / (2.0 * comparable as f64),
-            jackknife,
-            report: PkReport {
-                n_levels: sample.sizes.len() as i64,
-                se1: about_centres.sqrt() / comparable as f64,
-                se0: sums.about_mean.sqrt() / comparable as f64,
-                concordant,
-                discordant: untied - concordant,
-                tied_indicator,
-                tied_outcome: pairs_among(sample.rows as i64) - comparable / 2 - totals.same_both,
-                tied_both: totals.same_both,
-                tie_share: sample.tie_share(),
-                permutation_variance: sample
-                    .ties
-                    .permutation_variance(sample.rows, &scores(sample, comparable)),
-            },
-        })
+        Ok(close(sample, totals, &sums, noise))
+    }
+
+    #[inline(always)]
+    fn fit_abreast<S: Simd>(
+        &mut self,
+        simd: S,
+        eight: &Abreast,
+        take: impl FnMut(usize, &Sample, Fit<PkReport>, Design),
+    ) -> Result<bool> {
+        self.abreast.fit(simd, eight, take).map(|()| true)
     }
 
     fn delete_rows(&self, sample: &Sample, places: &[u32], deviations: &mut [f64]) {
@@ -243,14 +282,7 @@ impl Measure for Pk {
     }
 
     fn design(&self, sample: &Sample, clusters: Option<&Clusters>, team: Team) -> Result<Design> {
-        let stake = |level| partners(sample, sample.sizes[level]) as f64;
-        Design::by_level(
-            sample,
-            clusters,
-            |census| comparisons(sample, census),
-            stake,
-            team,
-        )
+        design(sample, clusters, team)
     }
 }
 
