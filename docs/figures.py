@@ -7,5 +7,5 @@ if __name__ == "__main__":
     docs, names = Path(__file__).parent, {}
     for example in doctest.DocTestParser().get_examples((docs / "guide.md").read_text("utf-8")):
         exec(example.source, names)
-    for name, file in (("forest", "guide-forest.png"), ("distribution", "guide-levels.png")):
-        names[name].figure.savefig(docs / file, dpi=110)
+    for study in ("monitors", "questionnaire", "readers"):
+        names[f"{study}_plot"].figure.savefig(docs / f"guide-{study}.png", dpi=110)
