@@ -1,7 +1,7 @@
 //! Sorting and coding against the standard library.
 
 use agreement::input::{Column, Number, Selection, float_of};
-use agreement::order::{Codes, Sorter, TIED};
+use agreement::order::{Codes, Sorter, TIED, Tags};
 use agreement::runtime::pool::Helpers;
 use agreement::runtime::threads::Team;
 use ndarray::{ArrayView1, Axis};
@@ -42,7 +42,7 @@ proptest! {
 
         let (helpers, mut sorted) = (Helpers::hire(Some(workers)), vec![0; keys.len()]);
         let team = Team::new(helpers.as_ref(), &|| false);
-        Sorter::default().sort(column(&keys).lane(0, Selection::All), Some(&tags), &mut sorted, team).unwrap();
+        Sorter::default().sort(column(&keys).lane(0, Selection::All), Tags::Given(&tags), &mut sorted, team).unwrap();
         prop_assert!(expected.eq(sorted));
     }
 

@@ -1,10 +1,10 @@
 //! Numbers the distinct values of a lane 0, 1, 2, … in ascending order.
 
 use super::grid::Grid;
-use super::{Sorter, tag, tie_groups};
+use super::{Sorter, TIED, Tags, tag};
 use crate::error::Result;
 use crate::input::{Lane, LaneId, PIECE};
-use crate::runtime::memory::{cleared, reserve, resized};
+use crate::runtime::memory::{cleared, refill, reserve, resized};
 use crate::runtime::simd::vectorized;
 use crate::runtime::threads::{BLOCK, Team};
 
@@ -115,21 +115,34 @@ impl Codes {
 
     fn assign_by_sort(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
         let sorted = resized(&mut self.sorted, lane.rows())?;
-        sorter.sort(lane, None, sorted, team)?;
-        self.distinct.clear(lane.rows())?;
-        for (code, group) in tie_groups(sorted).enumerate() {
-            self.distinct.sizes.push(group.len() as u32);
-            for &entry in &sorted[group] {
-                self.of_row[tag(entry)] = code as u32;
-            }
+        sorter.sort(lane, Tags::Rows, sorted, team)?;
+        // Where each value starts, until that becomes its size.
+        let (firsts, of_row) = (
+            resized(&mut self.distinct.sizes, lane.rows())?,
+            &mut *self.of_row,
+        );
+        let mut count = 0;
+        for (at, &entry) in sorted.iter().enumerate() {
+            firsts[count] = at as u32;
+            count += usize::from(entry & TIED == 0);
+            of_row[tag(entry)] = count as u32 - 1;
         }
-        let distinct = resized(&mut self.distinct.keys, self.distinct.sizes.len())?;
-        for (piece, codes) in self.of_row.chunks(PIECE).enumerate() {
-            let keys = resized(&mut self.counter.keys, codes.len())?;
-            lane.read(piece * PIECE, keys)?;
-            for (&code, &key) in codes.iter().zip(&*keys) {
-                distinct[code as usize] = key;
-            }
+        self.distinct.sizes.truncate(count);
+        let (keys, firsts) = (
+            resized(&mut self.distinct.keys, count)?,
+            &mut *self.distinct.sizes,
+        );
+        team.each(
+            keys.chunks_mut(BLOCK).zip(firsts.chunks(BLOCK)),
+            &mut Vec::new(),
+            |rows, (keys, firsts)| {
+                refill(rows, firsts.iter().map(|&at| sorted[at as usize]))?;
+                lane.gather(rows, keys)
+            },
+        )?;
+        let mut end = lane.rows() as u32;
+        for size in firsts.iter_mut().rev() {
+            (*size, end) = (end - *size, *size);
         }
         Ok(())
     }

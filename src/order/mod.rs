@@ -69,31 +69,51 @@ pub fn tie_groups(entries: &[u32]) -> impl Iterator<Item = Range<usize>> {
     )
 }
 
+/// Spans of at least `len` positions that split no group of ties.
+pub fn untied_blocks(entries: &[u32], len: usize) -> Vec<Range<usize>> {
+    let next = |start: usize| {
+        (start < entries.len())
+            .then(|| start..group_end(entries, (start + len).min(entries.len()) - 1))
+    };
+    std::iter::successors(next(0), |block| next(block.end)).collect()
+}
+
 #[derive(Default)]
 pub struct Sorter(block::Block);
 
 impl Sorter {
-    /// A stable sort into entries. Each row carries its element of `tags`, or else its number.
-    pub fn sort(
-        &mut self,
-        lane: Lane,
-        tags: Option<&[u32]>,
-        sorted: &mut [u32],
-        team: Team,
-    ) -> Result<()> {
+    /// A stable sort into entries.
+    pub fn sort(&mut self, lane: Lane, tags: Tags, sorted: &mut [u32], team: Team) -> Result<()> {
         let block = &mut self.0;
         if lane.rows() > MOST_UNSPLIT {
             return partition::sort(lane, tags, sorted, block, team);
         }
         lane.read(0, resized(&mut block.keys, lane.rows())?)?;
-        fill_tags(&mut block.tags, tags, 0..lane.rows())?;
+        tags.fill(&mut block.tags, 0..lane.rows())?;
         block.sort(sorted)
     }
 }
 
-fn fill_tags(buffer: &mut Vec<u32>, tags: Option<&[u32]>, rows: Range<usize>) -> Result<()> {
-    match tags {
-        Some(tags) => refill(buffer, tags[rows].iter().copied()),
-        None => refill(buffer, rows.map(|row| row as u32)),
+/// What each row carries through a sort.
+#[derive(Clone, Copy)]
+pub enum Tags<'a> {
+    Given(&'a [u32]),
+    /// Its number.
+    Rows,
+    /// Its number, above a given tag of so many bits.
+    RowsAbove(&'a [u32], u32),
+}
+
+impl Tags<'_> {
+    fn fill(self, buffer: &mut Vec<u32>, rows: Range<usize>) -> Result<()> {
+        let numbers = rows.start as u32..rows.end as u32;
+        match self {
+            Self::Given(tags) => refill(buffer, tags[rows].iter().copied()),
+            Self::Rows => refill(buffer, numbers),
+            Self::RowsAbove(tags, bits) => refill(
+                buffer,
+                numbers.zip(&tags[rows]).map(|(row, tag)| row << bits | tag),
+            ),
+        }
     }
 }

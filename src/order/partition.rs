@@ -3,8 +3,8 @@
 //! First each chunk of rows is grouped by bucket where it lies. Then each bucket collects its
 //! pieces from all chunks and is sorted. In both steps a task writes only to its own slice.
 
+use super::Tags;
 use super::block::Block;
-use super::fill_tags;
 use super::splitters::Splitters;
 use crate::error::Result;
 use crate::input::Lane;
@@ -13,7 +13,7 @@ use crate::runtime::threads::{BLOCK, Team, blocks, take};
 
 pub fn sort(
     lane: Lane,
-    tags: Option<&[u32]>,
+    tags: Tags,
     sorted: &mut [u32],
     block: &mut Block,
     team: Team,
@@ -48,7 +48,7 @@ pub fn sort(
             let (block, bucket_of) = scratch;
             lane.read(rows.start, resized(&mut block.keys, rows.len())?)?;
             splitters.classify(&block.keys, resized(bucket_of, rows.len())?);
-            fill_tags(&mut block.tags, tags, rows)?;
+            tags.fill(&mut block.tags, rows)?;
             chunk.group(block, bucket_of);
             Ok(())
         },

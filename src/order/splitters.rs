@@ -1,7 +1,7 @@
 //! Assigns keys to buckets of about equal size, by the quantiles of a sample.
 //!
 //! A table over a grid of the keys gives the first bucket to consider, and a binary search does the
-//! rest. That takes a step or two for smooth data, and is still right for any other.
+//! rest. Smooth data need no search, and it is still right for any other.
 
 use super::grid::{Extent, Grid};
 use crate::error::Result;
@@ -44,10 +44,10 @@ impl Splitters {
         });
         refill(&mut highest, bounds)?;
         highest.dedup();
-        Self::new(&highest)
+        Self::new(&highest, highest.len() + 1 < buckets)
     }
 
-    fn new(bounds: &[i64]) -> Result<Self> {
+    fn new(bounds: &[i64], has_repeats: bool) -> Result<Self> {
         let buckets = bounds.len() + 1;
         let grid = Grid::exact(Extent::of(bounds)).coarsened((buckets * SLOTS_PER_BUCKET).ilog2());
         let mut first_bucket: Vec<u16> = zeroed(grid.slots())?;
@@ -62,7 +62,12 @@ impl Splitters {
         let mut highest = zeroed((2 * buckets).next_power_of_two())?;
         highest.fill(i64::MAX);
         highest[..bounds.len()].copy_from_slice(bounds);
-        let search_steps = most_in_a_slot.ilog2() + 1;
+        // Where slots are about as fine as buckets, a bucket may as well end with its slot.
+        let search_steps = if has_repeats || most_in_a_slot > 3 {
+            most_in_a_slot.ilog2() + 1
+        } else {
+            0
+        };
         Ok(Self {
             highest,
             buckets,

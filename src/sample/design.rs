@@ -1,14 +1,13 @@
 //! What follows from the outcome and the units alone, whatever the indicator.
 
-use std::iter::{Sum, repeat_n};
-use std::ops::{Add, Range};
+use std::iter::Sum;
+use std::ops::Add;
 
 use super::{Clusters, Sample};
 use crate::error::Result;
 use crate::order::tag;
-use crate::runtime::memory::refill;
 use crate::runtime::simd::{added, powers};
-use crate::runtime::threads::{BLOCK, Team, blocks};
+use crate::runtime::threads::Team;
 
 /// How the outcome's levels are spread over the units, be they rows or clusters.
 pub struct Census<'a> {
@@ -137,32 +136,13 @@ impl Design {
         stake: impl Fn(usize) -> f64 + Sync,
         team: Team,
     ) -> Result<Self> {
-        let (rows, levels) = (sample.entries.len(), sample.sizes.len());
-        let of_block = |block: Range<usize>| {
-            let mut stakes = Vec::new();
-            refill(&mut stakes, repeat_n(Stakes::default(), levels))?;
-            for (at, &entry) in block.clone().zip(&sample.entries[block]) {
-                stakes[tag(entry)] = stakes[tag(entry)] + Stakes::of(stake(at), 1.0);
-            }
-            Ok(stakes)
-        };
-        let merge = |mut sums: Vec<Stakes>, more: Vec<Stakes>| {
-            sums.iter_mut()
-                .zip(more)
-                .for_each(|(sum, more)| *sum = *sum + more);
-            sums
-        };
-        let stakes = team.reduce(
-            blocks(rows, BLOCK.max(16 * levels)),
-            of_block(0..0)?,
-            of_block,
-            merge,
-        )?;
+        let stakes = sample.level_sums(team, |at| powers(stake(at), 1.0))?;
+        let stakes = stakes.into_iter().map(Stakes);
         let census = Census::of(sample, clusters.map(|(clusters, ..)| clusters));
-        let design = Self::new(&census, comparisons(&census), stakes.iter().copied());
+        let design = Self::new(&census, comparisons(&census), stakes.clone());
         let (design, units) = match clusters {
             Some((_, units, total)) => (design.clustered(units, total), units),
-            None => (design, stakes.into_iter().sum()),
+            None => (design, stakes.sum()),
         };
         let comparisons = design.comparisons.min(whole(units.effective()) as usize);
         Ok(Self {

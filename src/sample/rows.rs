@@ -2,8 +2,9 @@
 
 use crate::error::Result;
 use crate::input::{Lane, Selection, Weights};
-use crate::order::{Codes, Groups, Sorter, TIED, group_end, group_tasks, span_of, tag};
+use crate::order::{Codes, Groups, Sorter, TIED, Tags, group_end, group_tasks, span_of, tag};
 use crate::runtime::memory::{refill, resized};
+use crate::runtime::simd::vectorized;
 use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, take};
 
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub struct SortedRows {
 impl SortedRows {
     pub fn sort(&mut self, indicator: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
         let entries = resized(&mut self.entries, indicator.rows())?;
-        sorter.sort(indicator, Some(&self.levels.of_row), entries, team)
+        sorter.sort(indicator, Tags::Given(&self.levels.of_row), entries, team)
     }
 
     pub fn sort_tracking(
@@ -33,10 +34,31 @@ impl SortedRows {
             resized(&mut self.entries, rows)?,
             resized(&mut self.row_at, rows)?,
         );
-        sorter.sort(indicator, None, row_at, team)?;
+        // A level that fits below its row's number rides along, which saves looking it up.
+        let bits = self.levels.distinct.sizes.len().next_power_of_two().ilog2();
+        let rides = rows << bits <= TIED as usize;
+        sorter.sort(
+            indicator,
+            if rides {
+                Tags::RowsAbove(levels, bits)
+            } else {
+                Tags::Rows
+            },
+            row_at,
+            team,
+        )?;
         let tasks = entries.chunks_mut(BLOCK).zip(row_at.chunks_mut(BLOCK));
         team.each(tasks, &mut (), |(), (entries, row_at)| {
-            look_up(Selection::All, levels, row_at, entries);
+            if !rides {
+                look_up(Selection::All, levels, row_at, entries);
+                return Ok(());
+            }
+            vectorized!(for (entry, sorted) in entries.iter_mut().zip(row_at) {
+                (*entry, *sorted) = (
+                    *sorted & (TIED | ((1 << bits) - 1)),
+                    (*sorted & !TIED) >> bits,
+                );
+            });
             Ok(())
         })?;
         Ok(())
@@ -67,7 +89,7 @@ impl SortedRows {
                     let (entries, row_at) = (take(&mut entries, len), take(&mut row_at, len));
                     sorter.sort(
                         indicator.narrowed(rows, &mut buffer)?,
-                        None,
+                        Tags::Rows,
                         row_at,
                         team.only_if(are_long),
                     )?;

@@ -17,7 +17,7 @@ use crate::sample::{
     Abreast, Arranged, Arranger, Census, Clusters, MOST_ROWS_ABREAST, Need, Origins, Positions,
 };
 
-/// Listing the levels of a batch of continuous outcomes would take longer than measuring it.
+/// Listing the levels of a continuous outcome would take a good part of the time to measure it.
 const MOST_LISTED_LEVELS: usize = 1000;
 
 pub struct OrdinalStudy<'a, M> {
@@ -95,10 +95,7 @@ impl<M: Measure> Study for OrdinalStudy<'_, M> {
     fn finish(&self, output: &mut Output) -> Result<()> {
         if M::FIXED_LEVELS {
             output.require_levels(self.declared_levels.max(output.levels.len()))?;
-        } else if self.declared_levels == 0
-            && self.data.datasets() > 1
-            && output.levels.len() > MOST_LISTED_LEVELS
-        {
+        } else if self.declared_levels == 0 && output.levels.len() > MOST_LISTED_LEVELS {
             output.levels.clear();
         }
         Ok(())
@@ -303,7 +300,10 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         sink.part
             .write(dataset.index, indicator, &summary, &fit.report);
         if indicator == 0 {
-            sink.levels.meet(level_keys, self.most_levels())?;
+            sink.levels.meet(
+                &level_keys[..level_keys.len().min(self.most_levels() + 1)],
+                self.most_levels(),
+            )?;
         }
         if summary.status == Status::NoSe {
             let thin = Census::of(sample, clusters)

@@ -92,8 +92,8 @@ class PKResult(OrdinalResult):
     n_levels
         The outcome levels that the dataset holds.
     levels
-        Those that the call met, lowest first. None for a table without labels, and for a batch
-        with more than 1,000 undeclared ones.
+        Those that the call met, lowest first. None for a table without labels, and for more than
+        1,000 undeclared ones.
     direction
         As declared.
     se1, se0

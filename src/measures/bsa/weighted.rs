@@ -10,11 +10,11 @@ use super::{Bsa, comparisons, fixed_one};
 use crate::error::Result;
 use crate::inference::{Jackknife, ROUNDING, Statistic};
 use crate::measures::{Fit, Measure};
-use crate::order::{tag, tie_groups};
+use crate::order::{tag, tie_groups, untied_blocks};
 use crate::report::report;
 use crate::runtime::memory::{cleared, resized};
 use crate::runtime::simd::Stored;
-use crate::runtime::threads::Team;
+use crate::runtime::threads::{BLOCK, Team, take};
 use crate::sample::{Clusters, Design, Sample, Stakes};
 
 report! {
@@ -24,23 +24,84 @@ report! {
 #[derive(Default)]
 pub struct WeightedBsa {
     unweighted: Bsa,
-    levels: Vec<Level>,
     /// `v` at each position.
     parts: Vec<f64>,
-    /// Each position's share, less that of the first row at its level, over the perfect total.
-    shares: Vec<f64>,
+    shares: Vec<i64>,
+    levels: Vec<Level>,
+    /// From a share to its part of the estimate.
+    scale: f64,
 }
 
+/// Shares count from that of the level's first row, so that equal ones leave exactly nothing.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 struct Level {
-    weight: f64,
-    first_share: i64,
-    is_met: bool,
-    /// The weighted mean of [`WeightedBsa::shares`].
+    origin: i64,
     mean: f64,
+    distances: f64,
 }
 
 impl WeightedBsa {
+    /// Finds each position's `v` and its share.
+    fn sweep(&mut self, sample: &Sample, team: Team) -> Result<()> {
+        let (entries, one) = (sample.entries, fixed_one(sample.sizes.len()));
+        let weights = sample.level_sums(team, |at| [sample.weight(at)])?;
+        let fixed =
+            |part: f64, entry: u32| [(part * one) as i64, (part * one) as i64 * tag(entry) as i64];
+        let plus = |one: [i64; 2], other: [i64; 2]| [one[0] + other[0], one[1] + other[1]];
+        let (blocks, mut rest) = (
+            untied_blocks(entries, BLOCK),
+            resized(&mut self.parts, entries.len())?,
+        );
+        let mut balances = vec![[0; 2]; blocks.len()];
+        let tasks = blocks
+            .iter()
+            .zip(&mut balances)
+            .map(|(block, sums)| (block.clone(), take(&mut rest, block.len()), sums));
+        team.each(tasks, &mut (), |(), (block, parts, sums)| {
+            for (at, part) in block.clone().zip(&mut *parts) {
+                *part = sample.weight(at) / weights[tag(entries[at])][0];
+            }
+            *sums = parts
+                .iter()
+                .zip(&entries[block])
+                .map(|(&part, &entry)| fixed(part, entry))
+                .fold([0; 2], plus);
+            Ok(())
+        })?;
+        let mut balance = balances.iter().copied().fold([0; 2], plus).map(|all| -all);
+        for own in &mut balances {
+            (*own, balance) = (balance, plus(balance, plus(*own, *own)));
+        }
+        let mut rest = resized(&mut self.shares, entries.len())?;
+        let tasks = blocks
+            .iter()
+            .zip(balances)
+            .map(|(block, balance)| (block.clone(), take(&mut rest, block.len()), balance));
+        team.each(tasks, &mut (), |(), (block, shares, mut balance)| {
+            let (entries, parts) = (&entries[block.clone()], &self.parts[block]);
+            for group in tie_groups(entries) {
+                let tied = group
+                    .clone()
+                    .map(|at| fixed(parts[at], entries[at]))
+                    .fold([0; 2], plus);
+                let [weights, moments] = plus(balance, tied);
+                for at in group {
+                    shares[at] = (tag(entries[at]) as i64)
+                        .wrapping_mul(weights)
+                        .wrapping_sub(moments);
+                }
+                balance = plus([weights, moments], tied);
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn offset(&self, sample: &Sample, at: usize) -> f64 {
+        (self.shares[at] - self.levels[tag(sample.entries[at])].origin) as f64 * self.scale
+    }
+
     /// A row's deviation, and the size of its terms.
     #[inline(always)]
     fn deviation(&self, sample: &Sample, at: usize) -> (f64, f64) {
@@ -50,11 +111,11 @@ impl WeightedBsa {
         } else {
             f64::NAN
         };
-        (odds * (mean - self.shares[at]), odds * mean.abs())
+        (odds * (mean - self.offset(sample, at)), odds * mean.abs())
     }
 
     fn stake(&self, sample: &Sample, at: usize) -> f64 {
-        self.parts[at] * distances(tag(sample.entries[at]), sample.sizes.len())
+        self.parts[at] * self.levels[tag(sample.entries[at])].distances
     }
 }
 
@@ -63,49 +124,34 @@ impl Measure for WeightedBsa {
 
     fn fit(&mut self, sample: &Sample, team: Team) -> Result<Fit<WeightedBsaReport>> {
         let (entries, count) = (sample.entries, sample.sizes.len());
-        let (levels, one) = (cleared(&mut self.levels, count)?, fixed_one(count));
-        let (parts, shares) = (
-            resized(&mut self.parts, entries.len())?,
-            resized(&mut self.shares, entries.len())?,
-        );
-        for (at, &entry) in entries.iter().enumerate() {
-            levels[tag(entry)].weight += sample.weight(at);
-        }
-        let fixed =
-            |part: f64, entry: u32| [(part * one) as i64, (part * one) as i64 * tag(entry) as i64];
-        let mut sums = [0, 0];
-        for (at, (part, &entry)) in parts.iter_mut().zip(entries).enumerate() {
-            *part = sample.weight(at) / levels[tag(entry)].weight;
-            let [weight, moment] = fixed(*part, entry);
-            sums = [sums[0] - weight, sums[1] - moment];
-        }
-        let (scale, mut is_flat) = (1.0 / (perfect_total(count) * one), true);
-        for group in tie_groups(entries) {
-            let tied = group
-                .clone()
-                .map(|at| fixed(parts[at], entries[at]))
-                .fold([0, 0], |a, b| [a[0] + b[0], a[1] + b[1]]);
-            sums = [sums[0] + tied[0], sums[1] + tied[1]];
-            for at in group {
-                let (level, share) = (
-                    &mut levels[tag(entries[at])],
-                    (tag(entries[at]) as i64)
-                        .wrapping_mul(sums[0])
-                        .wrapping_sub(sums[1]),
-                );
-                if !level.is_met {
-                    (level.is_met, level.first_share) = (true, share);
+        self.sweep(sample, team)?;
+        self.scale = 1.0 / (perfect_total(count) * fixed_one(count));
+        let (levels, mut unmet) = (cleared(&mut self.levels, count)?, count);
+        for (&entry, &origin) in entries.iter().zip(&self.shares) {
+            if levels[tag(entry)].distances == 0.0 {
+                levels[tag(entry)] = Level {
+                    origin,
+                    mean: 0.0,
+                    distances: distances(tag(entry), count),
+                };
+                unmet -= 1;
+                if unmet == 0 {
+                    break;
                 }
-                is_flat &= share == level.first_share;
-                shares[at] = (share - level.first_share) as f64 * scale;
-                level.mean += parts[at] * shares[at];
             }
-            sums = [sums[0] + tied[0], sums[1] + tied[1]];
         }
-        let total: f64 = levels
-            .iter()
-            .map(|level| level.first_share as f64 * scale + level.mean)
-            .sum();
+        let sums = sample.level_sums(team, |at| {
+            [
+                self.parts[at] * self.offset(sample, at),
+                self.offset(sample, at).abs(),
+            ]
+        })?;
+        let (mut total, mut is_flat) = (0.0, true);
+        for (level, [mean, spread]) in self.levels.iter_mut().zip(sums) {
+            level.mean = mean;
+            total += level.origin as f64 * self.scale + mean;
+            is_flat &= spread == 0.0;
+        }
         // Fixed point loses up to a unit of each row's weight, and floats about as much of each sum.
         let tolerance = if is_flat {
             ROUNDING * (count * entries.len()) as f64

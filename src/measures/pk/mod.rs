@@ -5,10 +5,10 @@
 
 mod abreast;
 mod clusters;
+mod ledger;
 mod resampled;
 mod tree;
 mod weighted;
-mod weighted_tree;
 
 use std::hint::select_unpredictable;
 

@@ -8,14 +8,14 @@ use std::ops::Range;
 use fearless_simd::{f64x8, prelude::*};
 
 use super::comparisons;
-use super::weighted_tree::{PairSums, WeightedTree};
+use super::ledger::{Flat, Ledger, PairSums, Tree};
 use crate::error::Result;
 use crate::inference::{Jackknife, ROUNDING, Statistic};
 use crate::measures::{Fit, Measure};
-use crate::order::{group_tasks, span_of};
+use crate::order::{group_tasks, span_of, tag, untied_blocks};
 use crate::report::report;
-use crate::runtime::memory::{cleared, refill, resized};
-use crate::runtime::simd::{Stored, added};
+use crate::runtime::memory::{cleared, refill, resized, zeroed};
+use crate::runtime::simd::{Stored, WIDTH, added, vectorized};
 use crate::runtime::threads::{BLOCK, Team, take};
 use crate::sample::{Cluster, Clusters, Design, Sample, Stakes};
 
@@ -33,7 +33,7 @@ report! {
 
 #[derive(Default)]
 pub struct WeightedPk {
-    tree: WeightedTree<f64>,
+    tree: Tree<f64>,
     /// The pairs that agree and disagree: of the row at each position, of each cluster, and in all.
     of_position: Vec<[f64; 2]>,
     of_cluster: Vec<[f64; 2]>,
@@ -74,8 +74,39 @@ fn with_strata<R>(sample: &Sample, work: impl FnOnce(&[u32]) -> R) -> R {
     work(sample.strata.unwrap_or(&[0, sample.entries.len() as u32]))
 }
 
+/// Sums the pairs inside a span of positions, and writes those of each.
+fn weigh_span(
+    tree: &mut Tree<f64>,
+    sample: &Sample,
+    span: Range<usize>,
+    own: &mut [[f64; 2]],
+) -> Result<PairSums<f64>> {
+    let (entries, weights) = (
+        &sample.entries[span.clone()],
+        sample.weights.map(|weights| &weights[span]),
+    );
+    let weight = |at: usize| weights.map_or(1.0, |weights| weights[at]);
+    let emit = |at: usize, pairs, is_second| {
+        own[at] = if is_second {
+            added(own[at], pairs)
+        } else {
+            pairs
+        }
+    };
+    if sample.sizes.len() <= WIDTH {
+        return Ok(vectorized!(simd => Flat::new(simd).weigh(entries, 0.0, weight, emit)));
+    }
+    tree.prepare(sample.sizes.len(), 0.0)?;
+    Ok(tree.weigh(entries, 0.0, weight, emit))
+}
+
 impl WeightedPk {
-    fn weigh(&mut self, sample: &Sample, starts: &[u32], team: Team) -> Result<PairSums<f64>> {
+    fn weigh_strata(
+        &mut self,
+        sample: &Sample,
+        starts: &[u32],
+        team: Team,
+    ) -> Result<PairSums<f64>> {
         let mut rest = resized(&mut self.of_position, sample.entries.len())?;
         let of_task = resized(&mut self.of_task, group_tasks(starts).len())?;
         let tasks = group_tasks(starts)
@@ -88,22 +119,85 @@ impl WeightedPk {
                 )
             });
         team.each(tasks, &mut self.tree, |tree, (strata, mut rest, sums)| {
-            tree.prepare(sample.sizes.len(), 0.0)?;
-            rest.fill([0.0; 2]);
             *sums = [0.0; 5];
             for stratum in strata {
                 let span = span_of(starts, stratum..stratum + 1);
-                let (first, own) = (span.start, take(&mut rest, span.len()));
-                let emit = |at: usize, pairs| own[at] = added(own[at], pairs);
+                let own = take(&mut rest, span.len());
+                *sums = added(*sums, weigh_span(tree, sample, span, own)?.listed());
+            }
+            Ok(())
+        })?;
+        Ok(PairSums::from(
+            of_task.iter().copied().fold([0.0; 5], added),
+        ))
+    }
+
+    /// Weighs each block as if it were a stratum, and adds its pairs with the other blocks, which
+    /// depend on the level alone.
+    fn weigh_blocks(&mut self, sample: &Sample, team: Team) -> Result<PairSums<f64>> {
+        let (blocks, levels) = (
+            untied_blocks(sample.entries, sample.block_len()),
+            sample.sizes.len(),
+        );
+        let mut weights = vec![Vec::new(); blocks.len()];
+        team.each(
+            blocks.iter().zip(&mut weights),
+            &mut (),
+            |(), (block, weights)| {
+                *weights = sample.block_sums(block.clone(), |at| [sample.weight(at)])?;
+                Ok(())
+            },
+        )?;
+        // By block and level: the weight outside that agrees, that disagrees, and that was passed at the level.
+        let mut outside: Vec<[f64; 3]> = zeroed(blocks.len() * levels)?;
+        for is_later in [false, true] {
+            let mut passed: Vec<f64> = zeroed(levels)?;
+            for step in 0..blocks.len() {
+                let block = if is_later {
+                    blocks.len() - 1 - step
+                } else {
+                    step
+                };
+                let (own, mut sides) = (&mut outside[block * levels..][..levels], [0.0; 2]);
+                for (level, mirrored) in (0..levels).zip((0..levels).rev()) {
+                    own[level][usize::from(is_later)] += sides[0];
+                    own[mirrored][usize::from(!is_later)] += sides[1];
+                    own[level][2] += if is_later { 0.0 } else { passed[level] };
+                    sides = added(sides, [passed[level], passed[mirrored]]);
+                }
+                passed
+                    .iter_mut()
+                    .zip(&weights[block])
+                    .for_each(|(sum, [more])| *sum += more);
+            }
+        }
+        let (mut rest, of_task) = (
+            resized(&mut self.of_position, sample.entries.len())?,
+            resized(&mut self.of_task, blocks.len())?,
+        );
+        let tasks = blocks
+            .iter()
+            .zip(&mut *of_task)
+            .enumerate()
+            .map(|(index, (block, sums))| (index, take(&mut rest, block.len()), sums));
+        team.each(tasks, &mut self.tree, |tree, (index, own, sums)| {
+            let (block, outside) = (blocks[index].clone(), &outside[index * levels..][..levels]);
+            *sums = weigh_span(tree, sample, block.clone(), own)?.listed();
+            for (at, pairs) in block.zip(own) {
+                let ([agree, disagree, _], weight) =
+                    (outside[tag(sample.entries[at])], sample.weight(at));
+                *pairs = added(*pairs, [weight * agree, weight * disagree]);
+            }
+            for ([weight], [agree, disagree, peers]) in weights[index].iter().zip(outside) {
                 *sums = added(
                     *sums,
-                    tree.weigh(
-                        &sample.entries[span],
+                    [
+                        weight * agree / 2.0,
+                        weight * disagree / 2.0,
                         0.0,
-                        |at| sample.weight(first + at),
-                        emit,
-                    )
-                    .listed(),
+                        weight * peers,
+                        0.0,
+                    ],
                 );
             }
             Ok(())
@@ -115,7 +209,7 @@ impl WeightedPk {
 
     /// The pairs between a cluster's own rows, in the strata that it shares with others.
     fn inside(
-        tree: &mut WeightedTree<f64>,
+        tree: &mut Tree<f64>,
         sample: &Sample,
         starts: &[u32],
         is_nested: &[bool],
@@ -128,8 +222,12 @@ impl WeightedPk {
             let len = positions[first..].partition_point(|&at| at < starts[stratum + 1]);
             if len > 1 && !is_nested[stratum] {
                 let weight = |at: usize| sample.weight(positions[first + at] as usize);
-                sums =
-                    sums.plus(tree.weigh(&cluster.entries[first..][..len], 0.0, weight, |_, _| ()));
+                sums = sums.plus(tree.weigh(
+                    &cluster.entries[first..][..len],
+                    0.0,
+                    weight,
+                    |_, _, _| (),
+                ));
             }
             first += len;
         }
@@ -141,7 +239,10 @@ impl Measure for WeightedPk {
     type Report = WeightedPkReport;
 
     fn fit(&mut self, sample: &Sample, team: Team) -> Result<Fit<WeightedPkReport>> {
-        let sums = with_strata(sample, |starts| self.weigh(sample, starts, team))?;
+        let sums = match sample.strata {
+            Some(starts) => self.weigh_strata(sample, starts, team)?,
+            None => self.weigh_blocks(sample, team)?,
+        };
         let PairSums {
             agree,
             disagree,
@@ -282,7 +383,7 @@ impl Statistic for WeightedPk {
         _: &mut Vec<Stored>,
         team: Team,
     ) -> Result<f64x8<S>> {
-        let (zero, mut tree) = (f64x8::splat(simd, 0.0), WeightedTree::default());
+        let (zero, mut tree) = (f64x8::splat(simd, 0.0), Tree::default());
         tree.prepare(sample.sizes.len(), zero)?;
         let (whole, mut agree, mut disagree) = ([0, sample.entries.len() as u32], zero, zero);
         for (stratum, ends) in sample.strata.unwrap_or(&whole).windows(2).enumerate() {
@@ -296,7 +397,7 @@ impl Statistic for WeightedPk {
                 #[inline(always)]
                 |at| counts(first + at) * sample.weight(first + at),
                 #[inline(always)]
-                |_, _| (),
+                |_, _, _| (),
             );
             // A stratum inside a cluster is copied with it, and the copies form no pairs.
             let is_nested = self.is_nested.get(stratum) == Some(&true) && first < end;
