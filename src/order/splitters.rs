@@ -10,7 +10,7 @@ use crate::runtime::memory::{refill, zeroed};
 use crate::runtime::simd::vectorized;
 
 const SAMPLES_PER_BUCKET: usize = 8;
-const SLOTS_PER_BUCKET: usize = 16;
+const SLOTS_PER_BUCKET: usize = 64;
 
 pub struct Splitters {
     /// The highest key of each bucket, padded so that no search runs off the end.
@@ -49,7 +49,7 @@ impl Splitters {
 
     fn new(bounds: &[i64], has_repeats: bool) -> Result<Self> {
         let buckets = bounds.len() + 1;
-        let grid = Grid::exact(Extent::of(bounds)).coarsened((buckets * SLOTS_PER_BUCKET).ilog2());
+        let grid = Grid::exact(Extent::of(bounds)).coarsened((buckets * SLOTS_PER_BUCKET).ilog2().min(17));
         let mut first_bucket: Vec<u16> = zeroed(grid.slots())?;
         for &bound in bounds {
             first_bucket[grid.slot(bound) as usize] += 1;
