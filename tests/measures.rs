@@ -55,6 +55,7 @@ fn check<M: Measure>(rows: &[Row], strata: &[Vec<Row>], key: u64, definition: fn
             outcome: column(&y),
             cluster: None,
             strata: None,
+            within_clusters: false,
             weights: None,
             omit_missing: false,
         }),

@@ -26,7 +26,10 @@ def assert_equals_single_calls(name, x, y, **options):
     batch = MEASURES[name](x, y, **options)
     for at, (own, outcome) in enumerate(zip(*np.broadcast_arrays(x, y), strict=True)):
         if batch.status[at] == ag.Status.UNDEFINED:
-            assert len(set(outcome)) < (len(np.unique(y)) if name == "bsa" else 2) or len(set(outcome)) == 1
+            assert (
+                len(set(outcome)) < (len(np.unique(y)) if name == "bsa" else 2)
+                or len(set(outcome)) == 1
+            )
         else:
             assert batch[at] == MEASURES[name](own, outcome, **options)
     return batch
@@ -42,7 +45,9 @@ def assert_equals_single_calls(name, x, y, **options):
     st.booleans(),
     st.integers(0, 2**32),
 )
-def test_against_single_calls_and_the_definition(name, rows, levels, indicator, outcome, shared, seed):
+def test_against_single_calls_and_the_definition(
+    name, rows, levels, indicator, outcome, shared, seed
+):
     rng = np.random.default_rng(seed)
     y = rng.integers(0, levels, rows if shared else (19, rows))
     x = INDICATORS[indicator](rng.choice([0, 1, -3]) * y + rng.normal(size=(19, rows)))

@@ -127,3 +127,37 @@ def test_no_real_spread_is_taken_for_rounding(name, rows, levels, noise):
     se = np.sqrt(2 * np.var([result.estimate for result in deleted]))
     assert min(result.se for result in deleted) > 0
     assert MEASURES[name](x, y, cluster=cluster).se == pytest.approx(se, rel=1e-4)
+
+
+@pytest.mark.parametrize(("levels", "size"), [(2, 1), (5, 2), (5, 4), (40, 12), (700, 30)])
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_small_clusters_of_bsa_against_deleting_them(levels, size, decimals):
+    x, y = noisy(40_000, levels)
+    x, cluster = x.round(decimals), np.random.default_rng(0).permutation(len(x)) // size
+    found, other = (ag.bsa(x, y, cluster=cluster, pseudovalues=True, workers=own) for own in (1, 3))
+    assert found == other
+    count = found.n_clusters
+    for own in range(0, count, count // 7):
+        deleted = ag.bsa(x[cluster != own], y[cluster != own]).estimate
+        assert_close(found.pseudovalues[own], count * found.estimate - (count - 1) * deleted, 1e-9)
+    # Weights take the pass for every eight levels.
+    dense = ag.bsa(x, y, cluster=cluster, pseudovalues=True, weights=np.ones(len(x)))
+    assert_close(found.pseudovalues, dense.pseudovalues, 1e-8)
+    assert ag.bsa(y, y, cluster=cluster).se == ag.bsa(0 * y, y, cluster=cluster).se == 0
+
+
+@each_rule
+@pytest.mark.parametrize("rows", [45_000, 200_000])
+def test_very_long_groups_of_ties(name, options, rows):
+    x, y = noisy(rows, 5)
+    for saturated in (x.clip(1.2, 2.1), np.maximum(x, 3.3), np.where(abs(x - 2) < 2, 2.1, x)):
+        assert_matches_counting(name, options, saturated, y)
+        assert (
+            len({MEASURES[name](saturated, y, workers=own, **options).se for own in (1, 2, 7)}) == 1
+        )
+        expected = stats.kendalltau(saturated, y)
+        assert_close(ag.pk(saturated, y).pairs.tau_b, expected.statistic)
+    noise = np.random.default_rng(0).normal(size=rows).clip(0.5)
+    assert_close(
+        ag.pk(noise, y).test(method="independence").pvalue, stats.kendalltau(noise, y).pvalue, 1e-9
+    )

@@ -30,6 +30,9 @@ def columns(
     level_pairs: bool = ...,
     **design: Named,
 ) -> Reply: ...
+def short_columns(
+    measure: str, options: Arguments, indicator: object, outcome: object
+) -> dict[str, Any] | None: ...
 def tables(measure: str, options: Arguments, counts: Array, *, shape: Shape) -> Reply: ...
 def findings(
     options: Arguments, columns: Sequence[Named], *, are_marks: bool, **design: Named

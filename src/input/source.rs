@@ -47,6 +47,18 @@ impl<T: Number> Source for ArrayView2<'_, T> {
                 flip,
                 keys
             )),
+            // Lines that lie side by side in memory are best read a row at a time.
+            None if self.nrows() > 1 && self.strides()[0] == 1 => {
+                let (rows, mut least) = (self.ncols(), i64::MAX);
+                let lines = self.slice_axis(Axis(0), (first..first + keys.len() / rows).into());
+                for (row, values) in lines.columns().into_iter().enumerate() {
+                    for (line, value) in values.to_slice().unwrap_or_default().iter().enumerate() {
+                        least = least.min(value.key());
+                        keys[line * rows + row] = value.key() ^ flip;
+                    }
+                }
+                T::ENCODING == Encoding::Float && least == MISSING
+            }
             None => read_each_line(self, first, flip, keys),
         }
     }

@@ -3,13 +3,18 @@
 //! With `F_l` the distribution function at level `l`, that mean is `(1 + Σ F_l(c_l) − F_{l+1}(c_l))/L`.
 //! One pass for each cut finds the best sum so far for every place that it may have. O(nL).
 
+use std::hint::select_unpredictable;
 use std::iter::repeat_n;
 
 use crate::error::Result;
 use crate::order::{TIED, tag};
-use crate::runtime::memory::{cleared, refill, zeroed};
+use crate::runtime::memory::{cleared, refill, resized, zeroed};
 use crate::runtime::threads::Team;
 use crate::sample::Sample;
+
+/// Flags above a level: the row is not trained on; the next row ties with it, so no cut follows it.
+const HELD_OUT: u16 = 1 << 9;
+const TIES_ON: u16 = 1 << 10;
 
 /// The rows of a sample, of which one fold may be held out.
 #[derive(Clone, Copy)]
@@ -31,8 +36,10 @@ pub struct Fitted {
 
 #[derive(Default)]
 pub struct Cutter {
-    /// The level at each position, if it is trained on.
-    levels: Vec<u16>,
+    /// The positions that are held out, or all if none is.
+    held: Vec<u32>,
+    /// Each position's level, with its flags.
+    kinds: Vec<u16>,
     /// The best sum of the cuts so far, if the latest lies no later than each position.
     best: Vec<i64>,
     /// For each cut and position, a bit that tells whether that best was found there.
@@ -49,19 +56,23 @@ impl Cutter {
             held_out,
         } = training;
         let (entries, count) = (sample.entries, sample.sizes.len());
-        let trained = entries.iter().zip(fold_at).map(|(&entry, &fold)| {
-            if Some(fold) == held_out {
-                count as u16
-            } else {
-                tag(entry) as u16
-            }
-        });
-        refill(&mut self.levels, trained)?;
-        let mut sizes: Vec<u32> = zeroed(count + 1)?;
-        self.levels
-            .iter()
-            .for_each(|&level| sizes[usize::from(level)] += 1);
-        if sizes[..count].contains(&0) {
+        let (held, mut held_count) = (resized(&mut self.held, entries.len() + 1)?, 0);
+        for (at, &fold) in fold_at.iter().enumerate() {
+            held[held_count] = at as u32;
+            held_count += usize::from(held_out.is_none_or(|held_out| fold == held_out));
+        }
+        self.held.truncate(held_count);
+        let next_entries = entries[1..].iter().chain(&[0]);
+        let kinds = resized(&mut self.kinds, entries.len())?;
+        for (kind, (&entry, &next)) in kinds.iter_mut().zip(entries.iter().zip(next_entries)) {
+            *kind = tag(entry) as u16 | if next & TIED == 0 { 0 } else { TIES_ON };
+        }
+        let mut sizes = sample.sizes.to_vec();
+        for &at in self.held.iter().filter(|_| held_out.is_some()) {
+            sizes[tag(entries[at as usize])] -= 1;
+            kinds[at as usize] |= HELD_OUT;
+        }
+        if sizes.contains(&0) {
             return Ok(None);
         }
         let words = entries.len().div_ceil(64);
@@ -71,7 +82,7 @@ impl Cutter {
             team.check()?;
             let weights =
                 [cut, cut + 1].map(|level| i64::MAX / 2 / count as i64 / i64::from(sizes[level]));
-            self.pass(entries, cut, weights, cut * words);
+            self.pass(cut, weights, cut * words);
         }
 
         let (mut cuts, mut rows_below) = (Vec::new(), entries.len());
@@ -79,7 +90,7 @@ impl Cutter {
         for (cut, value) in cuts.iter_mut().enumerate().rev() {
             let improves = |&at: &usize| self.improves[cut * words + at / 64] >> (at % 64) & 1 == 1;
             rows_below = (0..rows_below).rev().find(improves).map_or(0, |at| at + 1);
-            let is_trained = |&at: &usize| usize::from(self.levels[at]) < count;
+            let is_trained = |&at: &usize| self.kinds[at] & HELD_OUT == 0;
             *value = match (
                 (0..rows_below).rev().find(is_trained),
                 (rows_below..entries.len()).find(is_trained),
@@ -90,29 +101,25 @@ impl Cutter {
             };
         }
         Ok(Some(Fitted {
-            table: classify(training, &cuts)?,
+            table: classify(training, &self.held, &cuts)?,
             cuts,
         }))
     }
 
-    fn pass(&mut self, entries: &[u32], cut: usize, [lower, higher]: [i64; 2], first_word: usize) {
-        let (mut difference, mut record) = (0, 0);
-        let pieces = self.levels.chunks(64).zip(self.best.chunks_mut(64));
-        for (word, (levels, best)) in pieces.enumerate() {
-            let mut bits = 0;
-            for (bit, (&level, best)) in levels.iter().zip(best).enumerate() {
-                let level = usize::from(level);
-                difference +=
-                    i64::from(level == cut) * lower - i64::from(level == cut + 1) * higher;
-                let may_cut = entries
-                    .get(64 * word + bit + 1)
-                    .is_none_or(|next| next & TIED == 0);
-                let sum = if may_cut { *best + difference } else { 0 };
-                bits |= u64::from(sum > record) << bit;
+    fn pass(&mut self, cut: usize, [lower, higher]: [i64; 2], first_word: usize) {
+        let (mut gains, mut difference, mut record) = ([0; TIES_ON as usize], 0, 0);
+        (gains[cut], gains[cut + 1]) = (lower, -higher);
+        let pieces = self.kinds.chunks(64).zip(self.best.chunks_mut(64));
+        for ((kinds, best), improves) in pieces.zip(&mut self.improves[first_word..]) {
+            let mut bits = 0u64;
+            for (&kind, best) in kinds.iter().zip(best) {
+                difference += gains[usize::from(kind % TIES_ON)];
+                let sum = select_unpredictable(kind < TIES_ON, *best + difference, 0);
+                bits = bits << 1 | u64::from(sum > record);
                 record = record.max(sum);
                 *best = record;
             }
-            self.improves[first_word + word] = bits;
+            *improves = bits.reverse_bits() >> (64 - kinds.len());
         }
     }
 }
@@ -124,21 +131,21 @@ fn between(below: f64, above: f64) -> f64 {
         .unwrap_or(below)
 }
 
-/// The table of the rows that were held out, or of all if none was.
-fn classify(training: Training, cuts: &[f64]) -> Result<Vec<i64>> {
-    let Training {
-        sample,
-        values,
-        fold_at,
-        held_out,
-    } = training;
+/// The table of the rows at some ascending `positions`.
+fn classify(
+    Training { sample, values, .. }: Training,
+    positions: &[u32],
+    cuts: &[f64],
+) -> Result<Vec<i64>> {
     let (mut table, mut assigned) = (zeroed(sample.sizes.len().pow(2))?, 0);
-    for ((&entry, &value), &fold) in sample.entries.iter().zip(values).zip(fold_at) {
-        while cuts.get(assigned).is_some_and(|&cut| value > cut) {
+    for &at in positions {
+        while cuts
+            .get(assigned)
+            .is_some_and(|&cut| values[at as usize] > cut)
+        {
             assigned += 1;
         }
-        table[tag(entry) * sample.sizes.len() + assigned] +=
-            i64::from(held_out.is_none_or(|held_out| fold == held_out));
+        table[tag(sample.entries[at as usize]) * sample.sizes.len() + assigned] += 1;
     }
     Ok(table)
 }

@@ -5,6 +5,7 @@
 //! are integers, so the shares do not depend on how the pass is split among threads.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use fearless_simd::{prelude::*, u32x16};
 
@@ -12,7 +13,7 @@ use crate::error::Result;
 use crate::order::{TIED, add_counts, count, group_end, tag};
 use crate::runtime::memory::{refill, resized, zeroed};
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{Team, take};
+use crate::runtime::threads::{BLOCK, Team, take};
 use crate::sample::{Positions, Sample};
 
 /// The most positions between two checks for an interrupt, unless there are many levels.
@@ -145,8 +146,21 @@ impl Span<'_> {
             if rest.is_empty() {
                 break;
             }
-            let tied;
-            (tied, entries) = rest.split_at(tied_len(simd, rest));
+            let tied = &rest[..tied_len(simd, rest)];
+            let long = long_group(tied, sizes.len());
+            if let Some(Range { start: 0, end }) = long {
+                pass_long_group(
+                    balance,
+                    &tied[..end],
+                    sizes.len(),
+                    &mut shares[untied.len()..],
+                    scratch,
+                )?;
+                (entries, shares) = (&rest[end..], &mut shares[untied.len() + end..]);
+                continue;
+            }
+            let tied = &tied[..long.map_or(tied.len(), |long| long.start)];
+            entries = &rest[tied.len()..];
             pass_ties(balance, tied, |_| 1, &mut shares[untied.len()..], scratch)?;
             shares = &mut shares[untied.len() + tied.len()..];
             if !entries.is_empty() {
@@ -191,6 +205,60 @@ fn tied_len<S: Simd>(simd: S, entries: &[u32]) -> usize {
             Some(ties) => len += ties.ilog2() as usize + 1,
         }
     }
+}
+
+/// The first group of ties that is much quicker to count than to pass.
+#[inline(always)]
+fn long_group(entries: &[u32], levels: usize) -> Option<Range<usize>> {
+    let (len, is_tied) = (BLOCK.max(levels), |entries: &[u32]| {
+        entries.iter().fold(TIED, |flags, entry| flags & entry) == TIED
+    });
+    // Only its length may decide, or the rounding would depend on where the threads' spans start.
+    let mut insides = (0..entries.len() / len)
+        .map(|chunk| chunk * len)
+        .filter(|&inside| is_tied(&entries[inside..][..len]));
+    insides.find_map(|inside| {
+        let start = entries[..inside]
+            .iter()
+            .rposition(|entry| entry & TIED == 0)?;
+        let whole_chunks = entries[inside..]
+            .chunks(64)
+            .take_while(|entries| is_tied(entries))
+            .count();
+        let end = group_end(entries, (inside + 64 * whole_chunks).min(entries.len()) - 1);
+        (end - start > 2 * len).then_some(start..end)
+    })
+}
+
+/// Writes the shares of one group of ties, as those of a table's cells, and passes it.
+#[inline(always)]
+fn pass_long_group(
+    balance: &mut impl Balance,
+    entries: &[u32],
+    levels: usize,
+    shares: &mut [i64],
+    scratch: &mut Vec<u32>,
+) -> Result<()> {
+    let (mut counts, mut cells, mut of_level) = (zeroed(levels)?, Vec::new(), zeroed(levels)?);
+    count(entries, &mut counts);
+    refill(
+        &mut cells,
+        (0..levels as u32).map(|level| if level == 0 { 0 } else { level | TIED }),
+    )?;
+    pass_ties(
+        balance,
+        &cells,
+        |level| counts[level],
+        &mut of_level,
+        scratch,
+    )?;
+    for (share, &entry) in shares.iter_mut().zip(entries) {
+        *share = of_level[tag(entry)];
+    }
+    for (level, &rows) in counts.iter().enumerate() {
+        balance.add(level, 2 * i64::from(rows));
+    }
+    Ok(())
 }
 
 /// Writes the shares of whole groups of ties, and leaves the balance as it was.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Codes, Sorter, starts_of};
 use crate::error::Result;
-use crate::input::{Lane, Selection};
+use crate::input::{Lane, PIECE, Selection};
 use crate::runtime::memory::{refill, resized};
 use crate::runtime::simd::vectorized;
 use crate::runtime::threads::{BLOCK, Team, blocks};
@@ -27,10 +27,7 @@ impl Groups {
         }
         let codes = &*self.codes.of_row;
         starts_of(&self.codes.distinct.sizes, &mut self.starts)?;
-        self.is_in_order = blocks(codes.len().saturating_sub(1), BLOCK).all(|block| {
-            let pairs = codes[block.clone()].iter().zip(&codes[block.start + 1..]);
-            vectorized!(pairs.filter(|(code, next)| code > next).count() == 0)
-        });
+        self.is_in_order = ascends(codes);
         if !self.is_in_order {
             refill(&mut self.cursors, self.starts.iter().copied())?;
             let (row_at, cursors) = (resized(&mut self.row_at, codes.len())?, &mut *self.cursors);
@@ -68,4 +65,17 @@ pub fn span_of(starts: &[u32], groups: Range<usize>) -> Range<usize> {
 pub fn group_tasks(starts: &[u32]) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
     let (groups, rows) = (starts.len() - 1, starts[starts.len() - 1] as usize);
     blocks(groups, (BLOCK * groups / rows.max(1)).max(1))
+}
+
+/// Whether no code is below the one before.
+fn ascends(codes: &[u32]) -> bool {
+    blocks(codes.len().saturating_sub(1), PIECE).all(|block| {
+        let pairs = codes[block.clone()].iter().zip(&codes[block.start + 1..]);
+        vectorized!(
+            pairs
+                .map(|(code, next)| u32::from(code > next))
+                .sum::<u32>()
+                == 0
+        )
+    })
 }

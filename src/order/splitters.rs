@@ -49,7 +49,8 @@ impl Splitters {
 
     fn new(bounds: &[i64], has_repeats: bool) -> Result<Self> {
         let buckets = bounds.len() + 1;
-        let grid = Grid::exact(Extent::of(bounds)).coarsened((buckets * SLOTS_PER_BUCKET).ilog2().min(17));
+        let grid =
+            Grid::exact(Extent::of(bounds)).coarsened((buckets * SLOTS_PER_BUCKET).ilog2().min(17));
         let mut first_bucket: Vec<u16> = zeroed(grid.slots())?;
         for &bound in bounds {
             first_bucket[grid.slot(bound) as usize] += 1;

@@ -7,7 +7,7 @@ use numpy::{
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-use super::batch::{Argument, Batch};
+use super::batch::Batch;
 use crate::input::{Broadcast, Column, Number};
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
@@ -20,9 +20,24 @@ pub fn view<'a, T: Element, D: Dimension + 'a>(array: &'a Array) -> PyResult<Arr
     Ok(unsafe { array.cast::<PyArray<T, D>>()?.as_array() })
 }
 
+/// The object, if it is a column that can be read as it is.
+pub fn plain<'a, 'py>(object: &'a Bound<'py, PyAny>) -> Option<&'a Array<'py>> {
+    let array = object.cast_exact::<PyUntypedArray>().ok()?;
+    let dtype = array.dtype();
+    let is_number = matches!(
+        (dtype.kind(), dtype.itemsize()),
+        (b'f', 4 | 8) | (b'i' | b'u', _)
+    );
+    (is_number
+        && array.ndim() == 1
+        && array.is_aligned()
+        && dtype.is_native_byteorder() != Some(false))
+    .then_some(array)
+}
+
 /// The datasets of an argument of this batch.
-pub fn column<'a>(argument: &'a Argument, batch: &'a Batch) -> PyResult<Column<'a>> {
-    let dtype = argument.array.dtype();
+pub fn column<'a>(array: &'a Array, batch: &'a Batch) -> PyResult<Column<'a>> {
+    let dtype = array.dtype();
     let typed = match (dtype.kind(), dtype.itemsize()) {
         (b'f', 8) => typed::<f64>,
         (b'f', 4) => typed::<f32>,
@@ -36,7 +51,7 @@ pub fn column<'a>(argument: &'a Argument, batch: &'a Batch) -> PyResult<Column<'
         (b'u', 1) => typed::<u8>,
         _ => return Err(PyTypeError::new_err(format!("unsupported dtype {dtype}"))),
     };
-    typed(&argument.array, batch)
+    typed(array, batch)
 }
 
 fn typed<'a, T: Element + Number + 'a>(array: &'a Array, batch: &'a Batch) -> PyResult<Column<'a>> {

@@ -108,6 +108,14 @@ impl Batch {
         batch.broadcast(arguments)
     }
 
+    pub fn of_one(rows: usize) -> Self {
+        Self {
+            shape: Vec::new(),
+            rows,
+            from_end: Some(1),
+        }
+    }
+
     /// Every element is a dataset of one row.
     pub fn of_elements(arguments: &[&Argument]) -> PyResult<Self> {
         Self {

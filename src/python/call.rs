@@ -14,7 +14,7 @@ pyo3::import_exception!(agreement._errors, InputError);
 pyo3::create_exception!(agreement._core, BadValue, PyException);
 
 /// Work on fewer rows ends sooner than the GIL could change hands.
-const BRIEF: usize = 2048;
+pub const BRIEF: usize = 2048;
 
 /// Each look at the signals must wait for the GIL, so they are spaced out.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);

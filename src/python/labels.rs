@@ -25,7 +25,7 @@ pub fn factorize<'py>(
     #[pyo3(from_py_with = options::workers)] workers: Option<usize>,
 ) -> PyResult<(Codes32<'py>, Bound<'py, PyAny>)> {
     let batch = Batch::of_rows(&[&values], -1, 0)?;
-    let (column, mut codes) = (column(&values, &batch)?, Codes::default());
+    let (column, mut codes) = (column(&values.array, &batch)?, Codes::default());
     call::run(py, column.rows(), workers, |team| {
         codes.assign(column.lane(0, Selection::All), &mut Sorter::default(), team)
     })?;

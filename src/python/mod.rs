@@ -30,7 +30,7 @@ mod _core {
     #[pymodule_export]
     use super::options::{choice, integer};
     #[pymodule_export]
-    use super::studies::{columns, contrasts, cut_points, findings, tables};
+    use super::studies::{columns, contrasts, cut_points, findings, short_columns, tables};
 
     #[pymodule_export]
     const MAX_ROWS: usize = crate::input::MAX_ROWS;

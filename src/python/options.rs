@@ -158,3 +158,25 @@ fn boolean(value: &Bound<PyAny>, name: &str) -> PyResult<bool> {
         .extract()
         .map_err(|_| PyTypeError::new_err(format!("{name} is {value:?}; pass True or False")))
 }
+
+/// Whether a call has no design, declared levels or resamples.
+pub fn are_plain(arguments: &Bound<PyDict>) -> PyResult<bool> {
+    let py = arguments.py();
+    let names = [
+        intern!(py, "cluster"),
+        intern!(py, "strata"),
+        intern!(py, "weights"),
+        intern!(py, "by"),
+        intern!(py, "levels"),
+    ];
+    for name in names {
+        if arguments
+            .get_item(name)?
+            .is_some_and(|value| !value.is_none())
+        {
+            return Ok(false);
+        }
+    }
+    let resamples = arguments.get_item(intern!(py, "n_resamples"))?;
+    Ok(resamples.is_some_and(|count| matches!(count.extract(), Ok(0u8))))
+}

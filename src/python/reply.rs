@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use ndarray::{ArrayView1, Axis};
 use numpy::{Element, IntoPyArray, PyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{IntoPyDict, PyDict, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
 
 use crate::error::{Error, Result};
@@ -13,11 +13,13 @@ use crate::inference::Contrast;
 use crate::input::{Column, Encoding, MAX_ROWS, Selection, float_of, unsigned_of};
 use crate::order::{Codes, Sorter};
 use crate::report::{Field, Kind, Report};
+use crate::runtime::memory::refill;
 use crate::runtime::threads::Team;
 use crate::study::{ByUnit, Layout, Output};
 
-/// The names of a study's fields as Python strings, made once.
-pub type Names = OnceLock<Vec<Py<PyString>>>;
+/// The names of a study's fields as Python strings, and a dict with room for them, made once.
+/// Filling a copy of that is quicker than growing a new one.
+pub type Names = OnceLock<(Vec<Py<PyString>>, Py<PyDict>)>;
 
 /// How to read the keys and lines of an output.
 pub struct Legend<'a> {
@@ -40,6 +42,11 @@ pub fn code_labels(by_unit: &ByUnit, team: Team) -> Result<Codes> {
         MAX_ROWS as u64,
         "pass fewer datasets at a time",
     )?;
+    if by_unit.sizes.len() == 1 {
+        refill(&mut codes.of_row, 0..keys.len() as u32)?;
+        refill(&mut codes.distinct.keys, keys.iter().copied())?;
+        return Ok(codes);
+    }
     codes.assign(
         Column::new(keys.insert_axis(Axis(0))).lane(0, Selection::All),
         &mut Sorter::default(),
@@ -82,10 +89,10 @@ pub fn reply<'py>(
         )?;
     }
     if !output.levels.is_empty() {
-        notes.set_item(
-            intern!(py, "levels"),
-            frozen(values(py, &output.levels, legend.outcome))?,
-        )?;
+        let levels = frozen(values(py, &output.levels, legend.outcome))?;
+        results
+            .iter()
+            .try_for_each(|result| result.set_item(intern!(py, "levels"), &levels))?;
     }
     if let Some((dataset, key)) = output.thin_level {
         notes.set_item("thin_level", (dataset, values(py, &[key], legend.outcome)))?;
@@ -122,10 +129,18 @@ fn fields<'py>(
     names: &Names,
 ) -> PyResult<Vec<Bound<'py, PyDict>>> {
     let intern = |field: &Field| PyString::intern(py, field.name).unbind();
-    let names = names.get_or_init(|| layout.fields().map(intern).collect());
+    let (names, blank) = names.get_or_init(|| {
+        let names: Vec<_> = layout.fields().map(intern).collect();
+        let blank = names
+            .iter()
+            .map(|name| (name, py.None()))
+            .into_py_dict(py)
+            .expect("strings are hashable");
+        (names, blank.unbind())
+    });
     let gather = |value: &dyn Fn(usize, Kind) -> PyResult<Bound<'py, PyAny>>| {
         let of_indicator = |indicator| {
-            let result = PyDict::new(py);
+            let result = blank.bind(py).copy()?;
             for (line, (name, field)) in names.iter().zip(layout.fields()).enumerate() {
                 result.set_item(name, value(indicator * names.len() + line, field.kind)?)?;
             }

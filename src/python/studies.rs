@@ -3,15 +3,15 @@
 use std::marker::PhantomData;
 
 use ndarray::{Axis, Ix1, Ix3};
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use super::arrays::{Array, column, view};
+use super::arrays::{Array, column, plain, view};
 use super::batch::{Argument, Batch, check_size};
 use super::call::{self, InputError};
-use super::options::{Direction, MeasureName, NanPolicy, Options, Ties};
+use super::options::{self, Direction, MeasureName, NanPolicy, Options, Ties};
 use super::reply::{self, Legend, Names, Reply};
 use crate::input::{Column, Encoding};
 use crate::measures::{Bsa, Measure, Pk, WeightedBsa, WeightedPk};
@@ -146,7 +146,7 @@ impl Datasets {
             )));
         }
         let (labels, omit) = (
-            column(labels, batch)?,
+            column(&labels.array, batch)?,
             options.nan_policy == NanPolicy::Omit,
         );
         let split = if paired {
@@ -204,8 +204,11 @@ impl Arguments<'_> {
         batch: &'a Batch,
         split: &'a Split,
     ) -> PyResult<Columns<'a>> {
-        let optional =
-            |own: &'a Option<Argument>| own.as_ref().map(|own| column(own, batch)).transpose();
+        let optional = |own: &'a Option<Argument>| {
+            own.as_ref()
+                .map(|own| column(&own.array, batch))
+                .transpose()
+        };
         let indicators =
             self.indicators
                 .iter()
@@ -213,15 +216,20 @@ impl Arguments<'_> {
                 .map(|(argument, &direction)| {
                     Ok(Column {
                         reversed: direction == Direction::Decreasing,
-                        ..column(argument, batch)?
+                        ..column(&argument.array, batch)?
                     })
                 });
         Ok(Columns {
             split,
             indicators: indicators.collect::<PyResult<_>>()?,
-            outcome: column(&self.outcome, batch)?,
+            outcome: column(&self.outcome.array, batch)?,
             cluster: optional(&self.cluster)?,
             strata: optional(&self.strata)?,
+            within_clusters: self
+                .strata
+                .as_ref()
+                .zip(self.cluster.as_ref())
+                .is_some_and(|(strata, cluster)| strata.array.is(&cluster.array)),
             weights: optional(&self.weights)?,
             omit_missing: options.nan_policy == NanPolicy::Omit,
         })
@@ -270,6 +278,54 @@ pub fn columns<'py>(
     )
 }
 
+/// The fields of one short dataset of plain arrays, which most single calls have. `None` for any
+/// other call, and for one that needs a message: [`columns`] then does it.
+#[pyfunction]
+pub fn short_columns<'py>(
+    measure: MeasureName,
+    arguments: &Bound<'py, PyDict>,
+    indicator: &Bound<'py, PyAny>,
+    outcome: &Bound<'py, PyAny>,
+) -> PyResult<Option<Bound<'py, PyDict>>> {
+    let (py, Some(indicator), Some(outcome)) = (arguments.py(), plain(indicator), plain(outcome))
+    else {
+        return Ok(None);
+    };
+    let rows = outcome.len();
+    if indicator.len() != rows
+        || !(2..call::BRIEF).contains(&rows)
+        || !options::are_plain(arguments)?
+    {
+        return Ok(None);
+    }
+    let (options, batch): (&Options, _) = (&arguments.extract()?, &Batch::of_one(rows));
+    let reversed = options.directions == [Direction::Decreasing];
+    let data = Data::Columns(Columns {
+        split: &Split::Lines { datasets: 1, rows },
+        indicators: vec![Column {
+            reversed,
+            ..column(indicator, batch)?
+        }],
+        outcome: column(outcome, batch)?,
+        cluster: None,
+        strata: None,
+        within_clusters: false,
+        weights: None,
+        omit_missing: options.nan_policy == NanPolicy::Omit,
+    });
+    match (Call {
+        py,
+        options,
+        shape: &[],
+    })
+    .ordinal(measure, data, 0)
+    {
+        Ok((mut results, _)) if options.axis == -1 && !options.pseudovalues => Ok(results.pop()),
+        Err(error) if !error.is_instance_of::<call::BadValue>(py) => Err(error),
+        _ => Ok(None),
+    }
+}
+
 /// `counts` is a stack of tables, from a batch of that `shape`.
 #[pyfunction]
 #[pyo3(signature = (measure, options, counts, *, shape))]
@@ -315,7 +371,7 @@ pub fn findings<'py>(
         None => Datasets::of_lines(batch),
     };
     let (own, omit_missing) = (
-        |at: usize| column(&columns[at], batch),
+        |at: usize| column(&columns[at].array, batch),
         options.nan_policy == NanPolicy::Omit,
     );
     let study = FindingStudy {
@@ -330,7 +386,7 @@ pub fn findings<'py>(
         },
         cluster: cluster
             .as_ref()
-            .map(|labels| column(labels, batch))
+            .map(|labels| column(&labels.array, batch))
             .transpose()?,
         omit_missing,
         pseudovalues: options.pseudovalues,

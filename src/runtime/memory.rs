@@ -4,13 +4,16 @@ use bytemuck::Zeroable;
 
 use crate::error::{Error, Result};
 
+/// Up to so many elements, asking for memory and zeroing it is quicker than asking for zeroed memory.
+const SMALL: usize = 256;
+
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    if align_of::<T>() <= 16 {
+    if align_of::<T>() <= 16 && len > SMALL {
         let mut buffer = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)?;
         advise_huge_pages(buffer.as_mut_ptr(), len);
         return Ok(buffer);
     }
-    // The allocator zeroes such a type by touching every page, so the advice must come first.
+    // The allocator zeroes an over-aligned type by touching every page, so the advice must come first.
     let mut buffer = Vec::new();
     reserve(&mut buffer, len)?;
     buffer.resize_with(len, T::zeroed);

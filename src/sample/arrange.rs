@@ -7,7 +7,7 @@ use super::rows::SortedRows;
 use super::{Positions, Sample, Ties};
 use crate::error::Result;
 use crate::input::{Lane, Weights};
-use crate::order::{Crossing, Groups, Sorter};
+use crate::order::{Codes, Crossing, Groups, Sorter};
 use crate::runtime::memory::resized;
 use crate::runtime::threads::Team;
 
@@ -63,6 +63,12 @@ pub struct Arranger {
 }
 
 impl Arranger {
+    /// The codes of the strata that [`Self::arrange`] is about to be given.
+    pub fn strata(&mut self, lane: Lane, team: Team) -> Result<&Codes> {
+        self.strata.update(lane, &mut self.sorter, team)?;
+        Ok(&self.strata.codes)
+    }
+
     /// With `strict_ties`, every tie is broken against the outcome by putting higher levels first.
     /// A pair that was tied then counts as discordant everywhere downstream.
     pub fn arrange<'a, 'i: 'a>(

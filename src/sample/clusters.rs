@@ -6,7 +6,7 @@ use std::ops::Add;
 use super::{Census, Sample};
 use crate::error::Result;
 use crate::order::{Codes, TIED, add_counts, group_tasks, span_of, starts_of, tag};
-use crate::runtime::memory::{refill, resized};
+use crate::runtime::memory::{refill, reserve, resized};
 use crate::runtime::threads::{BLOCK, Team, take};
 
 #[derive(Default)]
@@ -17,9 +17,10 @@ pub struct Clusters {
     pub starts: Vec<u32>,
     /// For each member, the rows of its cluster at its level, itself included.
     pub peers: Vec<u32>,
-    /// The position of each member. Only filled for a sample with weights or strata.
+    /// The position of each member. Only filled for a sample with weights, or with other strata.
     pub positions: Vec<u32>,
-    members: Vec<u32>,
+    /// Their entries.
+    pub members: Vec<u32>,
     cursors: Vec<Cursor>,
     census: Counts,
 }
@@ -67,13 +68,30 @@ impl Clusters {
             Ok(())
         })?;
         starts_of(&codes.distinct.sizes, &mut self.starts)?;
+        self.scatter(sample)?;
+        self.take_census(sample.sizes.len(), team)
+    }
+
+    /// Takes the strata, which start at these positions and are grouped already, as the clusters.
+    pub fn take_strata(&mut self, sample: &Sample, starts: &[u32], team: Team) -> Result<()> {
+        refill(&mut self.starts, starts.iter().copied())?;
+        refill(&mut self.members, sample.entries.iter().copied())?;
+        self.of_position.clear();
+        reserve(&mut self.of_position, sample.entries.len())?;
+        for (cluster, &end) in starts[1..].iter().enumerate() {
+            self.of_position.resize(end as usize, cluster as u32);
+        }
+        self.take_census(sample.sizes.len(), team)
+    }
+
+    fn scatter(&mut self, sample: &Sample) -> Result<()> {
         let cursors = self.starts.iter().map(|&next_member| Cursor {
             next_member,
             last_value: 0,
         });
         refill(&mut self.cursors, cursors)?;
         let (members, cursors) = (
-            resized(&mut self.members, origins.len())?,
+            resized(&mut self.members, sample.entries.len())?,
             &mut *self.cursors,
         );
         let mut value = 0;
@@ -88,14 +106,14 @@ impl Clusters {
             };
         }
         if sample.weights.is_some() || sample.strata.is_some() {
-            let positions = resized(&mut self.positions, origins.len())?;
+            let positions = resized(&mut self.positions, sample.entries.len())?;
             for (at, &cluster) in self.of_position.iter().enumerate().rev() {
                 let next = &mut cursors[cluster as usize].next_member;
                 *next -= 1;
                 positions[*next as usize] = at as u32;
             }
         }
-        self.take_census(sample.sizes.len(), team)
+        Ok(())
     }
 
     pub fn census(&self) -> Census<'_> {

@@ -6,6 +6,7 @@ use std::ops::Add;
 use super::{Clusters, Sample};
 use crate::error::Result;
 use crate::order::tag;
+use crate::runtime::memory::refill;
 use crate::runtime::simd::{added, powers};
 use crate::runtime::threads::Team;
 
@@ -118,9 +119,15 @@ impl Design {
         let Some(clusters) = clusters else {
             return Ok(design);
         };
+        let mut of_level = Vec::new();
+        refill(&mut of_level, (0..sample.sizes.len()).map(stake))?;
         let stakes = clusters.sum(team, |cluster| {
             Stakes::of(
-                cluster.entries.iter().map(|&entry| stake(tag(entry))).sum(),
+                cluster
+                    .entries
+                    .iter()
+                    .map(|&entry| of_level[tag(entry)])
+                    .sum(),
                 1.0,
             )
         })?;

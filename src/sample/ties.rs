@@ -26,6 +26,14 @@ impl Ties {
                 earlier = 0;
                 continue;
             }
+            if entries.iter().fold(TIED, |flags, entry| flags & entry) == TIED {
+                let (len, first) = (entries.len() as u64, earlier);
+                earlier += len;
+                pairs += len * first + len * (len + 1) / 2;
+                squares += u128::from(len) * u128::from(first * (first + len + 1))
+                    + u128::from(len * (len + 1) * (2 * len + 1) / 6);
+                continue;
+            }
             for &entry in entries {
                 earlier = (earlier + 1) * u64::from(entry / TIED);
                 pairs += earlier;

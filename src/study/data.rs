@@ -15,6 +15,8 @@ pub struct Columns<'a> {
     pub outcome: Column<'a>,
     pub cluster: Option<Column<'a>>,
     pub strata: Option<Column<'a>>,
+    /// Whether `strata` and `cluster` are one column, which is then coded once.
+    pub within_clusters: bool,
     pub weights: Option<Column<'a>>,
     pub omit_missing: bool,
 }

@@ -112,6 +112,12 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         }
     }
 
+    fn is_within_clusters(&self) -> bool {
+        self.data
+            .columns()
+            .is_some_and(|columns| columns.within_clusters)
+    }
+
     /// The columns, if datasets are short and need no more than their summary.
     fn short_columns(&self) -> Option<&Columns<'_>> {
         let is_plain = !self.strict_ties && !self.pseudovalues && self.resampling.resamples == 0;
@@ -178,11 +184,15 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         );
         let cluster = dataset.cluster();
         let count = if let Some(lane) = cluster {
-            let (codes, team) = (
-                &mut stages.cluster_codes,
-                team.only_if(lane.rows() >= PARALLEL_ROWS),
-            );
-            codes.update(lane, &mut stages.arranger.sorter, team)?;
+            let team = team.only_if(lane.rows() >= PARALLEL_ROWS);
+            let codes = if self.is_within_clusters() {
+                stages.arranger.strata(lane, team)?
+            } else {
+                stages
+                    .cluster_codes
+                    .update(lane, &mut stages.arranger.sorter, team)?;
+                &stages.cluster_codes
+            };
             sink.by_unit.add_clusters(&codes.distinct.keys)?;
             codes.distinct.keys.len()
         } else if self.pseudovalues || indicators > 1 {
@@ -271,7 +281,10 @@ impl<M: Measure> OrdinalStudy<'_, M> {
 
         let (jackknife, clusters) = match (units, *origins) {
             (Units::Clusters(deviations), Origins::Rows { row_at, .. }) => {
-                clusters.group(sample, row_at, cluster_codes, team)?;
+                match sample.strata.filter(|_| self.is_within_clusters()) {
+                    Some(starts) => clusters.take_strata(sample, starts, team)?,
+                    None => clusters.group(sample, row_at, cluster_codes, team)?,
+                }
                 let noise = measure.delete_clusters(sample, clusters, deviations, team)?;
                 (
                     Deviations::new(deviations, noise).jackknife,

@@ -13,10 +13,10 @@ from agreement import _core
 from agreement._errors import InputError
 from agreement._input.arrays import factorize, recode, unbroadcast
 from agreement._input.column import Column, is_number, labelled
+from agreement._input.plain import NATIVE, plain_column
 from agreement._lazy import frames, importing
 from agreement._types import Array
 
-_NATIVE = frozenset(map(np.dtype, "dfbBhHiIlLqQ"))
 _FRAME_LIBRARIES = frozenset({"pandas", "polars", "pyarrow", "narwhals"})
 _MACHINE_NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _EXACT_IN_FLOAT = 2**53
@@ -24,8 +24,10 @@ _EXACT_IN_FLOAT = 2**53
 
 def read(data: object, name: str, *, compound: bool = False) -> Column:
     """Read one argument, without a copy if it can. With `compound`, a tuple is one label."""
-    if type(data) is np.ndarray and data.dtype in _NATIVE and data.flags.aligned:
-        return Column(name, data)
+    if column := plain_column(data, name):
+        return column
+    if type(data) is int and abs(data) < _EXACT_IN_FLOAT:
+        return Column(name, np.array(data))
     if isinstance(data, Sequence) and not isinstance(data, (str, bytes, range)):
         return _from_sequence(data, name, compound)
     if is_from_frame_library(data):
@@ -45,7 +47,11 @@ def is_from_frame_library(data: object) -> bool:
 
 def named_columns(data: object, name: str) -> dict[Any, object] | None:
     """Return a data frame's columns by name, or None if it is no data frame."""
-    if not is_from_frame_library(data):
+    if (
+        type(data) is np.ndarray
+        or type(data).__name__ == "Series"
+        or not is_from_frame_library(data)
+    ):
         return None
     with importing:
         return frames.columns_of(frames.unwrapped(data), name)
@@ -85,7 +91,7 @@ def _convert(array: Array, missing: Array | None, name: str) -> Column:
 
 def _from_numbers(array: Array, missing: Array | None, name: str) -> Column:
     array = np.require(array, array.dtype.newbyteorder("="), ["ALIGNED"])
-    if missing is None and array.dtype in _NATIVE:
+    if missing is None and array.dtype in NATIVE:
         return Column(name, array)
     floats = array.astype(np.float64)
     if missing is not None:

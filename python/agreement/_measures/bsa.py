@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agreement._inference.evidence import Scale
-from agreement._measures.ordinal import OrdinalResult, on_columns, on_tables
+from agreement._measures.ordinal import OrdinalResult, on_indicator, on_tables
 from agreement._types import Data, Direction, NanPolicy, OptionalData, Seed, TableAxis, Ties
 
 _SCALES = {"half": Scale(-1.0, 1.0, 0.0), "strict": Scale(-1.0, 1.0, None)}
@@ -98,7 +98,7 @@ def bsa(
     >>> ag.bsa([1, 3, 2, 5, 4, 6], grade, levels=["none", "mild", "severe"]).estimate
     0.75
     """
-    return on_columns(BSAResult, {"indicator": indicator}, locals())[0][0]
+    return on_indicator(BSAResult, locals())
 
 
 def bsa_table(

@@ -9,15 +9,17 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError, UndefinedError, shown
-from agreement._inference.evidence import Evidence
+from agreement._inference.evidence import Evidence, Status
 from agreement._inference.guarded import GuardedPairs
 from agreement._input import Column, arrays, counts, design, read, roles
+from agreement._input.plain import plain_pair
 from agreement._measures import gaps
 from agreement._measures.common import design_fields
 from agreement._result import Result, finished
 from agreement._types import Arguments, Array, Direction, MethodName, TableAxis, Values
 from agreement._values import frozen
 
+_NO_SE = int(Status.NO_SE)
 R = TypeVar("R", bound="OrdinalResult")
 
 
@@ -52,6 +54,17 @@ class OrdinalResult(Result):
         )
 
 
+def on_indicator(kind: type[R], arguments: Arguments) -> R:
+    """Return the result of one indicator. Short, plain columns go straight to the core."""
+    x, y = arguments["indicator"], arguments["outcome"]
+    if type(x) is not np.ndarray or type(y) is not np.ndarray:
+        x, y = plain_pair(x, y)
+    fields = _core.short_columns(kind._measure, arguments, x, y)
+    if fields is not None and fields["status"] < _NO_SE:
+        return finished(kind, fields)
+    return on_columns(kind, {"indicator": arguments["indicator"]}, arguments)[0][0]
+
+
 def on_columns(
     kind: type[R],
     indicators: Mapping[str, object],
@@ -83,14 +96,15 @@ def on_columns(
         )
     except _core.BadValue:
         raise design.bad_value(everything, arguments.get("axis", -1)) from None
-    if declared and outcome.labels is None and "levels" in notes:
-        roles.check_levels_met(notes["levels"].tolist(), declared)
+    notes["levels"] = met = replies[0].get("levels", np.empty(0))
+    if declared and outcome.labels is None:
+        roles.check_levels_met(met.tolist(), declared)
 
     shared = design_fields(arguments, roled, replies[0], notes)
     if roled.keys() - {"by"}:
         shared |= dict.fromkeys(kind._of_plain_rows)
-    if "levels" in notes:
-        shared["levels"] = roles.labels_of(outcome, notes["levels"])
+    if len(met) and outcome.labels is not None:
+        shared["levels"] = roles.labels_of(outcome, met)
     if level_pairs:
         if len(levels := arrays.listed(roles.labels_of(outcome, notes["groups"]))) < 2:
             raise UndefinedError(
@@ -115,7 +129,8 @@ def on_tables(kind: type[R], arguments: Arguments) -> R:
     stack = tables.reshape(-1, *tables.shape[-2:])
     (fields,), notes = _core.tables(kind._measure, arguments, stack, shape=tables.shape[:-2])
     column = Column("counts", tables, labels[0 if is_down else 1])
-    if column.labels is not None and "levels" in notes:
+    notes["levels"] = fields.pop("levels", np.empty(0))
+    if column.labels is not None and len(notes["levels"]):
         fields["levels"] = roles.labels_of(column, notes["levels"])
     made = finished(kind, fields)
     if gaps.has_gaps(made):
@@ -160,7 +175,7 @@ def _report(
             "merge it with a neighbouring level, or collect more data"
         )
     if made._measure == "bsa":
-        met = notes.get("levels", np.empty(0))
+        met = notes["levels"]
         if len(met) and max(len(met), len(declared)) > 1:
             empty = sorted(set(declared).difference(met.tolist())) if declared else []
             which = f"level {named(empty)}" if empty else "a level that other datasets have"

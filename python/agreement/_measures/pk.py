@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from agreement._inference.evidence import Scale
-from agreement._measures.ordinal import OrdinalResult, on_columns, on_tables
+from agreement._measures.ordinal import OrdinalResult, on_columns, on_indicator, on_tables
 from agreement._types import (
     Data,
     Direction,
@@ -229,7 +229,7 @@ def pk(
     >>> ag.pk([[1, 2, 3, 4], [1, 3, 2, 4]], [0, 0, 1, 1]).estimate
     array([1.  , 0.75])
     """
-    return on_columns(PKResult, {"indicator": indicator}, locals())[0][0]
+    return on_indicator(PKResult, locals())
 
 
 def pk_table(

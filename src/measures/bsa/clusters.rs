@@ -14,8 +14,9 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use super::pairs::{perfect_total, weighted_pairs};
+use super::sparse;
 use crate::error::Result;
-use crate::inference::ROUNDING;
+use crate::inference::{ROUNDING, Shares};
 use crate::order::{tag, tie_groups};
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::simd::{Stored, WIDTH, total, vectorized};
@@ -57,9 +58,11 @@ fn distances<S: Simd>(simd: S, level: usize, first: usize) -> f64x8<S> {
 }
 
 impl Scratch {
+    /// Rows that have weights have no `shares`.
     pub fn delete(
         &mut self,
         sample: &Sample,
+        shares: Option<&Shares>,
         clusters: &Clusters,
         deviations: &mut [f64],
         team: Team,
@@ -87,6 +90,18 @@ impl Scratch {
         if deviations.iter().all(|deviation| deviation.is_nan()) {
             return Ok(f64::NAN);
         }
+        if let Some(shares) = shares.filter(|_| sparse::pays(sample, clusters)) {
+            let (add, scale) = (&mut *deviations, 1.0 / perfect);
+            sparse::add_changes(
+                sample,
+                shares,
+                clusters,
+                &self.raised,
+                |cluster, part| add[cluster] += part * scale,
+                team,
+            )?;
+            return Ok(ROUNDING * squares.sqrt());
+        }
         for first in (0..sample.sizes.len()).step_by(WIDTH) {
             if first > 0 {
                 team.check()?;
@@ -94,7 +109,10 @@ impl Scratch {
             cleared(&mut self.cluster_sums, deviations.len())?;
             cleared(&mut self.level_means, COPIES * sample.sizes.len())?;
             refill(&mut self.cursors, clusters.starts.iter().copied())?;
-            vectorized!(simd => self.sum_by_position(simd, sample, clusters, first));
+            vectorized!(simd => match sample.weights {
+                Some(weights) => self.sum_by_position(simd, sample, clusters, first, |at| weights[at]),
+                None => self.sum_by_position(simd, sample, clusters, first, |_| 1.0),
+            });
             clusters.each(deviations, &mut (), team, |(), cluster, deviation| {
                 *deviation += vectorized!(simd => self.change(simd, sample, clusters, cluster, first)) / perfect;
                 Ok(())
@@ -164,6 +182,7 @@ impl Scratch {
         sample: &Sample,
         clusters: &Clusters,
         first: usize,
+        weight: impl Fn(usize) -> f64,
     ) {
         let (cursors, cluster_sums) = (&mut *self.cursors, &mut *self.cluster_sums);
         let (level_means, levels) = (&mut *self.level_means, sample.sizes.len());
@@ -173,14 +192,14 @@ impl Scratch {
         for group in tie_groups(sample.entries) {
             let mut tied = f64x8::splat(simd, 0.0);
             for at in group.clone() {
-                tied += lane_of(simd, tag(sample.entries[at]), first) * sample.weight(at);
+                tied += lane_of(simd, tag(sample.entries[at]), first) * weight(at);
             }
             for at in group {
                 let (entry, cluster) = (sample.entries[at], clusters.of_position[at] as usize);
                 let raised = self.raised[cursors[cluster] as usize];
                 cursors[cluster] += 1;
                 let parts = distances(simd, tag(entry), first) * (balance + tied);
-                level_means[tag(entry) + at % COPIES * levels].add(parts * sample.weight(at));
+                level_means[tag(entry) + at % COPIES * levels].add(parts * weight(at));
                 cluster_sums[cluster].add(parts * raised);
             }
             balance += tied * 2.0;

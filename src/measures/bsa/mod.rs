@@ -7,6 +7,7 @@
 mod abreast;
 mod clusters;
 mod pairs;
+mod sparse;
 mod weighted;
 
 use fearless_simd::{f64x8, prelude::*};
@@ -250,7 +251,8 @@ impl Measure for Bsa {
         deviations: &mut [f64],
         team: Team,
     ) -> Result<f64> {
-        self.clusters.delete(sample, clusters, deviations, team)
+        self.clusters
+            .delete(sample, Some(&self.shares), clusters, deviations, team)
     }
 
     fn design(&self, sample: &Sample, clusters: Option<&Clusters>, team: Team) -> Result<Design> {

@@ -13,7 +13,7 @@ use crate::measures::{Fit, Measure};
 use crate::order::{tag, tie_groups, untied_blocks};
 use crate::report::report;
 use crate::runtime::memory::{cleared, resized};
-use crate::runtime::simd::Stored;
+use crate::runtime::simd::{Stored, vectorized};
 use crate::runtime::threads::{BLOCK, Team, take};
 use crate::sample::{Clusters, Design, Sample, Stakes};
 
@@ -44,7 +44,10 @@ impl WeightedBsa {
     /// Finds each position's `v` and its share.
     fn sweep(&mut self, sample: &Sample, team: Team) -> Result<()> {
         let (entries, one) = (sample.entries, fixed_one(sample.sizes.len()));
-        let weights = sample.level_sums(team, |at| [sample.weight(at)])?;
+        let mut reciprocals = sample.level_sums(team, |at| [sample.weight(at)])?;
+        for [weight] in &mut reciprocals {
+            *weight = weight.recip();
+        }
         let fixed =
             |part: f64, entry: u32| [(part * one) as i64, (part * one) as i64 * tag(entry) as i64];
         let plus = |one: [i64; 2], other: [i64; 2]| [one[0] + other[0], one[1] + other[1]];
@@ -59,13 +62,15 @@ impl WeightedBsa {
             .map(|(block, sums)| (block.clone(), take(&mut rest, block.len()), sums));
         team.each(tasks, &mut (), |(), (block, parts, sums)| {
             for (at, part) in block.clone().zip(&mut *parts) {
-                *part = sample.weight(at) / weights[tag(entries[at])][0];
+                *part = sample.weight(at) * reciprocals[tag(entries[at])][0];
             }
-            *sums = parts
-                .iter()
-                .zip(&entries[block])
-                .map(|(&part, &entry)| fixed(part, entry))
-                .fold([0; 2], plus);
+            *sums = vectorized!(
+                parts
+                    .iter()
+                    .zip(&entries[block])
+                    .map(|(&part, &entry)| fixed(part, entry))
+                    .fold([0; 2], plus)
+            );
             Ok(())
         })?;
         let mut balance = balances.iter().copied().fold([0; 2], plus).map(|all| -all);
@@ -79,18 +84,22 @@ impl WeightedBsa {
             .map(|(block, balance)| (block.clone(), take(&mut rest, block.len()), balance));
         team.each(tasks, &mut (), |(), (block, shares, mut balance)| {
             let (entries, parts) = (&entries[block.clone()], &self.parts[block]);
+            let share = |at: usize, [weights, moments]: [i64; 2]| {
+                (tag(entries[at]) as i64)
+                    .wrapping_mul(weights)
+                    .wrapping_sub(moments)
+            };
             for group in tie_groups(entries) {
-                let tied = group
-                    .clone()
-                    .map(|at| fixed(parts[at], entries[at]))
-                    .fold([0; 2], plus);
-                let [weights, moments] = plus(balance, tied);
-                for at in group {
-                    shares[at] = (tag(entries[at]) as i64)
-                        .wrapping_mul(weights)
-                        .wrapping_sub(moments);
+                let mut tied = fixed(parts[group.start], entries[group.start]);
+                for at in group.start + 1..group.end {
+                    tied = plus(tied, fixed(parts[at], entries[at]));
                 }
-                balance = plus([weights, moments], tied);
+                balance = plus(balance, tied);
+                shares[group.start] = share(group.start, balance);
+                for (at, own) in (group.start + 1..).zip(&mut shares[group.start + 1..group.end]) {
+                    *own = share(at, balance);
+                }
+                balance = plus(balance, tied);
             }
             Ok(())
         })?;
@@ -196,7 +205,8 @@ impl Measure for WeightedBsa {
         };
         let noise = self
             .unweighted
-            .delete_clusters(&parts, clusters, deviations, team)?;
+            .clusters
+            .delete(&parts, None, clusters, deviations, team)?;
         // Running sums of weights, unlike those of counts, gather rounding errors.
         Ok(noise * (sample.rows as f64).sqrt())
     }

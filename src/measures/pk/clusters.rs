@@ -55,7 +55,10 @@ impl Scratch {
                 let lost_pairs = i128::from(lost_pairs.sum::<i64>());
                 let change = all_shares * lost_pairs - lost_shares * all_pairs;
                 // With no pair left this is 0/0.
-                *deviation = change as f64 / (2 * all_pairs * (all_pairs - lost_pairs)) as f64;
+                let change =
+                    i64::try_from(change).map_or_else(|_| change as f64, |change| change as f64);
+                *deviation = change
+                    / (2.0 * (all_pairs as i64) as f64 * ((all_pairs - lost_pairs) as i64) as f64);
                 Ok(())
             },
         )?;

@@ -74,12 +74,14 @@ fn with_strata<R>(sample: &Sample, work: impl FnOnce(&[u32]) -> R) -> R {
     work(sample.strata.unwrap_or(&[0, sample.entries.len() as u32]))
 }
 
-/// Sums the pairs inside a span of positions, and writes those of each.
+/// Sums the pairs inside a span of positions, and writes those of each, with the weight `outside`
+/// that agrees and disagrees with its level.
 fn weigh_span(
     tree: &mut Tree<f64>,
     sample: &Sample,
     span: Range<usize>,
     own: &mut [[f64; 2]],
+    outside: impl Fn(usize) -> [f64; 3],
 ) -> Result<PairSums<f64>> {
     let (entries, weights) = (
         &sample.entries[span.clone()],
@@ -87,11 +89,15 @@ fn weigh_span(
     );
     let weight = |at: usize| weights.map_or(1.0, |weights| weights[at]);
     let emit = |at: usize, pairs, is_second| {
-        own[at] = if is_second {
-            added(own[at], pairs)
-        } else {
-            pairs
-        }
+        let [agree, disagree, _] = outside(tag(entries[at]));
+        own[at] = added(
+            if is_second {
+                own[at]
+            } else {
+                [weight(at) * agree, weight(at) * disagree]
+            },
+            pairs,
+        );
     };
     if sample.sizes.len() <= WIDTH {
         return Ok(vectorized!(simd => Flat::new(simd).weigh(entries, 0.0, weight, emit)));
@@ -123,7 +129,10 @@ impl WeightedPk {
             for stratum in strata {
                 let span = span_of(starts, stratum..stratum + 1);
                 let own = take(&mut rest, span.len());
-                *sums = added(*sums, weigh_span(tree, sample, span, own)?.listed());
+                *sums = added(
+                    *sums,
+                    weigh_span(tree, sample, span, own, |_| [0.0; 3])?.listed(),
+                );
             }
             Ok(())
         })?;
@@ -182,12 +191,7 @@ impl WeightedPk {
             .map(|(index, (block, sums))| (index, take(&mut rest, block.len()), sums));
         team.each(tasks, &mut self.tree, |tree, (index, own, sums)| {
             let (block, outside) = (blocks[index].clone(), &outside[index * levels..][..levels]);
-            *sums = weigh_span(tree, sample, block.clone(), own)?.listed();
-            for (at, pairs) in block.zip(own) {
-                let ([agree, disagree, _], weight) =
-                    (outside[tag(sample.entries[at])], sample.weight(at));
-                *pairs = added(*pairs, [weight * agree, weight * disagree]);
-            }
+            *sums = weigh_span(tree, sample, block, own, |level| outside[level])?.listed();
             for ([weight], [agree, disagree, peers]) in weights[index].iter().zip(outside) {
                 *sums = added(
                     *sums,
@@ -306,9 +310,10 @@ impl Measure for WeightedPk {
         with_strata(sample, |starts| {
             let spans = (0..starts.len() - 1).map(|stratum| span_of(starts, stratum..stratum + 1));
             let is_in_one = |span: Range<usize>| {
-                clusters.of_position[span]
-                    .windows(2)
-                    .all(|pair| pair[0] == pair[1])
+                let own = &clusters.of_position[span];
+                own.iter()
+                    .fold(0, |bits, cluster| bits | (cluster ^ own[0]))
+                    == 0
             };
             refill(is_nested, spans.clone().map(is_in_one))?;
             for (span, &is_nested) in spans.zip(&*is_nested) {
