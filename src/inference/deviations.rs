@@ -51,22 +51,27 @@ impl Jackknife {
         jackknife
     }
 
-    /// From each row's deviation, and the size of the terms that form it.
+    /// From each row's deviation and the size of its terms, which `deviation` finds from what `figures`
+    /// looks up. The two are kept apart so that the arithmetic can be done on vectors.
     pub fn of_rows(
         rows: usize,
-        deviation: impl Fn(usize) -> (f64, f64) + Sync,
+        figures: impl Fn(usize) -> [f64; 2] + Sync,
+        deviation: impl Fn([f64; 2]) -> (f64, f64) + Sync,
         team: Team,
     ) -> Result<Self> {
+        const PIECE: usize = 32 * WIDTH;
         let sum_block = |block: Range<usize>| {
-            let (mut sums, mut values, mut sizes) =
-                ([[0.0; WIDTH]; 4], [0.0; 32 * WIDTH], [0.0; 32 * WIDTH]);
-            vectorized!(for piece in blocks(block.len(), values.len()) {
-                let padded = piece.len().next_multiple_of(WIDTH);
-                for (at, (value, size)) in piece.clone().zip(values.iter_mut().zip(&mut sizes)) {
-                    (*value, *size) = deviation(block.start + at);
+            let (mut sums, mut values, mut sizes) = ([[0.0; WIDTH]; 4], [0.0; PIECE], [0.0; PIECE]);
+            vectorized!(for piece in blocks(block.len(), PIECE) {
+                let (len, padded) = (piece.len(), piece.len().next_multiple_of(WIDTH));
+                for (at, (first, second)) in piece.zip(values.iter_mut().zip(&mut sizes)) {
+                    [*first, *second] = figures(block.start + at);
                 }
-                values[piece.len()..padded].fill(0.0);
-                sizes[piece.len()..padded].fill(0.0);
+                for (value, size) in values[..len].iter_mut().zip(&mut sizes) {
+                    (*value, *size) = deviation([*value, *size]);
+                }
+                values[len..padded].fill(0.0);
+                sizes[len..padded].fill(0.0);
                 for (values, sizes) in values[..padded]
                     .as_chunks::<WIDTH>()
                     .0

@@ -32,7 +32,7 @@ pub fn unsigned_of(key: i64) -> u64 {
     (key ^ i64::MIN) as u64
 }
 
-pub trait Number: Copy + Sync {
+pub trait Number: Copy + Default + Sync {
     const ENCODING: Encoding;
     fn key(self) -> i64;
 }

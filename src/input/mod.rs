@@ -12,4 +12,4 @@ pub use self::complete::CompleteRows;
 pub use self::keys::{Encoding, Number, float_of, unsigned_of};
 pub use self::source::Broadcast;
 pub use self::text::code_text;
-pub use self::weights::{WeightReader, Weights};
+pub use self::weights::{Weights, check_weights};

@@ -26,7 +26,7 @@ pub fn sort(
     let buckets = splitters.buckets();
 
     // As one allocation this is most of a call's memory, and glibc then keeps it for the next call
-    // instead of faulting it in again (up to its limit of 64 MiB).
+    // even if no pool has been started.
     let mut grouped: Vec<i64> = zeroed(rows + rows.div_ceil(2))?;
     let (keys, grouped_tags) = grouped.split_at_mut(rows);
     let grouped_tags = &mut bytemuck::cast_slice_mut(grouped_tags)[..rows];
@@ -47,7 +47,11 @@ pub fn sort(
         |scratch: &mut (Block, Vec<u16>), (chunk, rows)| {
             let (block, bucket_of) = scratch;
             lane.read(rows.start, resized(&mut block.keys, rows.len())?)?;
-            splitters.classify(&block.keys, resized(bucket_of, rows.len())?);
+            splitters.classify(
+                &block.keys,
+                resized(bucket_of, rows.len())?,
+                &mut chunk.bounds[1..],
+            );
             tags.fill(&mut block.tags, rows)?;
             chunk.group(block, bucket_of);
             Ok(())
@@ -86,11 +90,13 @@ struct Chunk<'a> {
 }
 
 impl Chunk<'_> {
+    /// `bounds` holds the buckets' sizes, after its first element.
     fn group(&mut self, rows: &Block, bucket_of: &[u16]) {
-        let (keys, tags, cursors) = (&mut *self.keys, &mut *self.tags, &mut self.bounds[1..]);
-        for &bucket in bucket_of {
-            cursors[usize::from(bucket)] += 1;
-        }
+        let (keys, tags, cursors) = (
+            &mut self.keys[..rows.keys.len()],
+            &mut self.tags[..rows.keys.len()],
+            &mut self.bounds[1..],
+        );
         let mut start = 0;
         for cursor in &mut *cursors {
             start += std::mem::replace(cursor, start);

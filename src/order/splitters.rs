@@ -82,7 +82,8 @@ impl Splitters {
         self.buckets
     }
 
-    pub fn classify(&self, keys: &[i64], bucket_of: &mut [u16]) {
+    /// Finds each key's bucket, and adds to that bucket's size.
+    pub fn classify(&self, keys: &[i64], bucket_of: &mut [u16], sizes: &mut [u32]) {
         let (grid, first_bucket, mask) = (self.grid, &*self.first_bucket, self.highest.len() - 1);
         let highest = &self.highest[..=mask];
         let (least, most) = (highest[0], highest[self.buckets - 2]);
@@ -91,6 +92,13 @@ impl Splitters {
             vectorized!(for (slot, &key) in slots.iter_mut().zip(keys) {
                 *slot = grid.slot(key.max(least).min(most)) as u32;
             });
+            if self.search_steps == 0 {
+                for (bucket, &slot) in buckets.iter_mut().zip(&slots) {
+                    *bucket = first_bucket[slot as usize];
+                    sizes[usize::from(*bucket)] += 1;
+                }
+                continue;
+            }
             for (bucket, &slot) in buckets.iter_mut().zip(&slots) {
                 *bucket = first_bucket[slot as usize];
             }
@@ -99,6 +107,9 @@ impl Splitters {
                     let bound = highest[(usize::from(*bucket) + (1 << step) - 1) & mask];
                     *bucket += u16::from(key > bound) << step;
                 }
+            }
+            for &bucket in &*buckets {
+                sizes[usize::from(bucket)] += 1;
             }
         }
     }

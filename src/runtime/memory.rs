@@ -90,3 +90,9 @@ fn advise_huge_pages<T>(start: *mut T, len: usize) {
 
 #[cfg(not(target_os = "linux"))]
 fn advise_huge_pages<T>(_: *mut T, _: usize) {}
+
+/// glibc keeps freed memory up to twice the largest block of at most 32 MiB that it has seen freed.
+/// Show it one, untouched: faulting scratch space in anew makes a call with weights a third slower.
+pub fn keep_freed_memory() {
+    drop(std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(31 << 20));
+}

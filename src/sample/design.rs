@@ -41,6 +41,15 @@ impl Stakes {
         Self(powers(stake, units))
     }
 
+    /// Of rows whose stakes are their weights times a `factor`, from the sums of the weights' powers.
+    pub fn scaled([sum, squares, cubes]: [f64; 3], factor: f64) -> Self {
+        Self([
+            sum * factor,
+            squares * factor * factor,
+            cubes * factor * factor * factor,
+        ])
+    }
+
     /// The share of all stakes that the units which carry the variance have.
     fn typical(self) -> f64 {
         let [sum, squares, cubes] = self.0;
@@ -134,17 +143,14 @@ impl Design {
         Ok(design.clustered(stakes, 2.0))
     }
 
-    /// The design of a measure in which each position has a stake of its own. `clusters` come with
-    /// their stakes, and with what their shares of the pairs add up to.
-    pub fn by_position(
+    /// The design of a measure in which each row has a stake of its own, from those of each `level`.
+    /// `clusters` come with their stakes, and with what their shares of the pairs add up to.
+    pub fn by_row(
         sample: &Sample,
         clusters: Option<(&Clusters, Stakes, f64)>,
         comparisons: impl Fn(&Census) -> usize,
-        stake: impl Fn(usize) -> f64 + Sync,
-        team: Team,
-    ) -> Result<Self> {
-        let stakes = sample.level_sums(team, |at| powers(stake(at), 1.0))?;
-        let stakes = stakes.into_iter().map(Stakes);
+        stakes: impl Iterator<Item = Stakes> + Clone,
+    ) -> Self {
         let census = Census::of(sample, clusters.map(|(clusters, ..)| clusters));
         let design = Self::new(&census, comparisons(&census), stakes.clone());
         let (design, units) = match clusters {
@@ -152,10 +158,10 @@ impl Design {
             None => (design, stakes.sum()),
         };
         let comparisons = design.comparisons.min(whole(units.effective()) as usize);
-        Ok(Self {
+        Self {
             comparisons,
             ..design.capped(units)
-        })
+        }
     }
 
     /// The design of independent units with these stakes, such as findings.

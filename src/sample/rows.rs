@@ -1,7 +1,7 @@
 //! Rows in indicator order, each stratum by itself.
 
 use crate::error::Result;
-use crate::input::{Lane, Selection, Weights};
+use crate::input::{Lane, PIECE, Selection, Weights};
 use crate::order::{Codes, Groups, Sorter, TIED, Tags, group_end, group_tasks, span_of, tag};
 use crate::runtime::memory::{refill, resized};
 use crate::runtime::simd::vectorized;
@@ -100,13 +100,18 @@ impl SortedRows {
         Ok(())
     }
 
-    pub fn weigh(&mut self, Weights { of_row, scale }: Weights, team: Team) -> Result<()> {
-        let tasks = resized(&mut self.weight_at, of_row.len())?
+    pub fn weigh(&mut self, Weights { lane, scale }: Weights, team: Team) -> Result<()> {
+        let tasks = resized(&mut self.weight_at, lane.rows())?
             .chunks_mut(BLOCK)
             .zip(self.row_at.chunks(BLOCK));
-        team.each(tasks, &mut (), |(), (weights, rows)| {
-            for (weight, &row) in weights.iter_mut().zip(rows) {
-                *weight = of_row[row as usize] * scale;
+        team.each(tasks, &mut Vec::new(), |buffer, (weights, rows)| {
+            let mut keys = [0; PIECE];
+            for (weights, rows) in weights.chunks_mut(PIECE).zip(rows.chunks(PIECE)) {
+                lane.narrowed(Selection::Listed(rows), buffer)?
+                    .read_numbers(0, &mut keys, weights);
+                vectorized!(for weight in weights {
+                    *weight *= scale;
+                });
             }
             Ok(())
         })?;

@@ -4,7 +4,7 @@ use ndarray::{ArrayView3, Axis};
 
 use super::{Sizes, Split};
 use crate::error::{Error, Result};
-use crate::input::{Column, CompleteRows, Lane, MAX_ROWS, Selection, WeightReader, Weights};
+use crate::input::{Column, CompleteRows, Lane, MAX_ROWS, Selection, Weights, check_weights};
 use crate::runtime::threads::{PARALLEL_ROWS, Team};
 use crate::sample::Input;
 
@@ -32,7 +32,7 @@ pub enum Data<'a> {
 pub struct Selector {
     given: Vec<u32>,
     complete: CompleteRows,
-    weights: WeightReader,
+    weighted: Vec<u32>,
 }
 
 impl<'d> Data<'d> {
@@ -116,11 +116,17 @@ impl<'d> Data<'d> {
         }
         if let Some(weights) = &columns.weights {
             let team = team.only_if(dataset.size() >= PARALLEL_ROWS);
-            let (weights, used) =
-                selector
-                    .weights
-                    .read(dataset.lane(weights), dataset.used, team)?;
-            (dataset.weights, dataset.used) = (Some(weights), used);
+            let scale;
+            (scale, dataset.used) = check_weights(
+                dataset.lane(weights),
+                dataset.used,
+                &mut selector.weighted,
+                team,
+            )?;
+            dataset.weights = Some(Weights {
+                lane: dataset.lane(weights),
+                scale,
+            });
         }
         Ok(dataset)
     }

@@ -3,17 +3,17 @@
 //! A row's weight `v` is now its part of its level's weight. The running sums are in fixed point, so
 //! that a level's own rows cancel from a share exactly.
 
-use fearless_simd::{f64x8, prelude::*};
+use fearless_simd::{f64x8, i64x8, prelude::*};
 
 use super::pairs::{distances, perfect_total, snapped};
 use super::{Bsa, comparisons, fixed_one};
 use crate::error::Result;
 use crate::inference::{Jackknife, ROUNDING, Statistic};
 use crate::measures::{Fit, Measure};
-use crate::order::{tag, tie_groups, untied_blocks};
+use crate::order::{TIED, tag, untied_blocks};
 use crate::report::report;
-use crate::runtime::memory::{cleared, resized};
-use crate::runtime::simd::{Stored, vectorized};
+use crate::runtime::memory::{cleared, refill, resized};
+use crate::runtime::simd::{Stored, WIDTH, powers, vectorized};
 use crate::runtime::threads::{BLOCK, Team, take};
 use crate::sample::{Clusters, Design, Sample, Stakes};
 
@@ -28,6 +28,8 @@ pub struct WeightedBsa {
     parts: Vec<f64>,
     shares: Vec<i64>,
     levels: Vec<Level>,
+    /// Of each level's weights.
+    level_powers: Vec<[f64; 3]>,
     /// From a share to its part of the estimate.
     scale: f64,
 }
@@ -44,65 +46,80 @@ impl WeightedBsa {
     /// Finds each position's `v` and its share.
     fn sweep(&mut self, sample: &Sample, team: Team) -> Result<()> {
         let (entries, one) = (sample.entries, fixed_one(sample.sizes.len()));
-        let mut reciprocals = sample.level_sums(team, |at| [sample.weight(at)])?;
-        for [weight] in &mut reciprocals {
-            *weight = weight.recip();
-        }
-        let fixed =
-            |part: f64, entry: u32| [(part * one) as i64, (part * one) as i64 * tag(entry) as i64];
+        self.level_powers = sample.level_sums(team, |at| powers(sample.weight(at), 1.0))?;
+        let mut reciprocals = Vec::new();
+        refill(
+            &mut reciprocals,
+            self.level_powers.iter().map(|[weight, ..]| weight.recip()),
+        )?;
+        let with_moment = |weight: i64, entry: u32| [weight, weight * tag(entry) as i64];
         let plus = |one: [i64; 2], other: [i64; 2]| [one[0] + other[0], one[1] + other[1]];
-        let (blocks, mut rest) = (
-            untied_blocks(entries, BLOCK),
+        let blocks = untied_blocks(entries, BLOCK);
+        let (mut parts, mut shares) = (
             resized(&mut self.parts, entries.len())?,
+            resized(&mut self.shares, entries.len())?,
         );
-        let mut balances = vec![[0; 2]; blocks.len()];
-        let tasks = blocks
-            .iter()
-            .zip(&mut balances)
-            .map(|(block, sums)| (block.clone(), take(&mut rest, block.len()), sums));
-        team.each(tasks, &mut (), |(), (block, parts, sums)| {
-            for (at, part) in block.clone().zip(&mut *parts) {
-                *part = sample.weight(at) * reciprocals[tag(entries[at])][0];
+        let mut tasks: Vec<_> = blocks
+            .into_iter()
+            .map(|block| {
+                (
+                    take(&mut parts, block.len()),
+                    take(&mut shares, block.len()),
+                    block,
+                    [0; 2],
+                )
+            })
+            .collect();
+        // The shares first hold `v` in fixed point.
+        team.each(tasks.iter_mut(), &mut (), |(), (parts, fixed, block, sums)| {
+            let entries = &entries[block.clone()];
+            for ((part, at), &entry) in parts.iter_mut().zip(block.clone()).zip(entries) {
+                *part = sample.weight(at) * reciprocals[tag(entry)];
             }
-            *sums = vectorized!(
-                parts
-                    .iter()
-                    .zip(&entries[block])
-                    .map(|(&part, &entry)| fixed(part, entry))
-                    .fold([0; 2], plus)
-            );
+            *sums = vectorized!(simd => {
+                let ((whole, last), (parts, last_parts)) = (fixed.as_chunks_mut::<WIDTH>(), parts.as_chunks::<WIDTH>());
+                for (fixed, parts) in whole.iter_mut().zip(parts) {
+                    *fixed = (f64x8::load_array_ref(simd, parts) * one).to_int::<i64x8<_>>().to_array();
+                }
+                last.iter_mut().zip(last_parts).for_each(|(fixed, part)| *fixed = (part * one) as i64);
+                fixed.iter().zip(entries).map(|(&weight, &entry)| with_moment(weight, entry)).fold([0; 2], plus)
+            });
             Ok(())
         })?;
-        let mut balance = balances.iter().copied().fold([0; 2], plus).map(|all| -all);
-        for own in &mut balances {
+        let mut balance = tasks
+            .iter()
+            .map(|&(.., sums)| sums)
+            .fold([0; 2], plus)
+            .map(|all| -all);
+        for (.., own) in &mut tasks {
             (*own, balance) = (balance, plus(balance, plus(*own, *own)));
         }
-        let mut rest = resized(&mut self.shares, entries.len())?;
-        let tasks = blocks
-            .iter()
-            .zip(balances)
-            .map(|(block, balance)| (block.clone(), take(&mut rest, block.len()), balance));
-        team.each(tasks, &mut (), |(), (block, shares, mut balance)| {
-            let (entries, parts) = (&entries[block.clone()], &self.parts[block]);
-            let share = |at: usize, [weights, moments]: [i64; 2]| {
-                (tag(entries[at]) as i64)
-                    .wrapping_mul(weights)
-                    .wrapping_sub(moments)
-            };
-            for group in tie_groups(entries) {
-                let mut tied = fixed(parts[group.start], entries[group.start]);
-                for at in group.start + 1..group.end {
-                    tied = plus(tied, fixed(parts[at], entries[at]));
+        team.each(
+            tasks.into_iter(),
+            &mut (),
+            |(), (_, shares, block, mut balance)| {
+                let (entries, mut start) = (&entries[block], 0);
+                let share = |entry: u32, [weights, moments]: [i64; 2]| {
+                    (tag(entry) as i64)
+                        .wrapping_mul(weights)
+                        .wrapping_sub(moments)
+                };
+                while start < entries.len() {
+                    let (mut tied, mut end) =
+                        (with_moment(shares[start], entries[start]), start + 1);
+                    while entries.get(end).is_some_and(|entry| entry & TIED != 0) {
+                        (tied, end) = (plus(tied, with_moment(shares[end], entries[end])), end + 1);
+                    }
+                    balance = plus(balance, tied);
+                    shares[start] = share(entries[start], balance);
+                    if end > start + 1 {
+                        (start + 1..end).for_each(|at| shares[at] = share(entries[at], balance));
+                    }
+                    (balance, start) = (plus(balance, tied), end);
                 }
-                balance = plus(balance, tied);
-                shares[group.start] = share(group.start, balance);
-                for (at, own) in (group.start + 1..).zip(&mut shares[group.start + 1..group.end]) {
-                    *own = share(at, balance);
-                }
-                balance = plus(balance, tied);
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         Ok(())
     }
 
@@ -111,21 +128,25 @@ impl WeightedBsa {
         (self.shares[at] - self.levels[tag(sample.entries[at])].origin) as f64 * self.scale
     }
 
-    /// A row's deviation, and the size of its terms.
+    /// A row's `v`, and how far its level's mean share lies above its own.
     #[inline(always)]
-    fn deviation(&self, sample: &Sample, at: usize) -> (f64, f64) {
-        let (part, mean) = (self.parts[at], self.levels[tag(sample.entries[at])].mean);
-        let odds = if part < 1.0 - ROUNDING {
-            part / (1.0 - part)
-        } else {
-            f64::NAN
-        };
-        (odds * (mean - self.offset(sample, at)), odds * mean.abs())
+    fn figures(&self, sample: &Sample, at: usize) -> [f64; 2] {
+        [
+            self.parts[at],
+            self.levels[tag(sample.entries[at])].mean - self.offset(sample, at),
+        ]
     }
 
     fn stake(&self, sample: &Sample, at: usize) -> f64 {
         self.parts[at] * self.levels[tag(sample.entries[at])].distances
     }
+}
+
+/// A row's deviation, twice: equal shares leave exactly 0, so it is also the size of its terms.
+#[inline(always)]
+fn deviation([part, gap]: [f64; 2]) -> (f64, f64) {
+    let deviation = part / (1.0 - part) * if part < 1.0 - ROUNDING { gap } else { f64::NAN };
+    (deviation, deviation)
 }
 
 impl Measure for WeightedBsa {
@@ -175,8 +196,8 @@ impl Measure for WeightedBsa {
             },
             jackknife: Jackknife::of_rows(
                 sample.rows,
-                #[inline(always)]
-                |at| self.deviation(sample, at),
+                |at| self.figures(sample, at),
+                deviation,
                 team,
             )?,
             report: WeightedBsaReport {
@@ -188,7 +209,7 @@ impl Measure for WeightedBsa {
 
     fn delete_rows(&self, sample: &Sample, places: &[u32], deviations: &mut [f64]) {
         for (at, &place) in places.iter().enumerate() {
-            deviations[place as usize] = self.deviation(sample, at).0;
+            deviations[place as usize] = deviation(self.figures(sample, at)).0;
         }
     }
 
@@ -227,13 +248,13 @@ impl Measure for WeightedBsa {
         let clusters = clusters
             .map(|clusters| Ok((clusters, stakes(clusters)?, 2.0)))
             .transpose()?;
-        Design::by_position(
+        let levels = self.level_powers.iter().zip(&self.levels);
+        Ok(Design::by_row(
             sample,
             clusters,
             comparisons,
-            |at| self.stake(sample, at),
-            team,
-        )
+            levels.map(|(&sums, level)| Stakes::scaled(sums, level.distances / sums[0])),
+        ))
     }
 }
 

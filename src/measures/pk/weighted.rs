@@ -15,7 +15,7 @@ use crate::measures::{Fit, Measure};
 use crate::order::{group_tasks, span_of, tag, untied_blocks};
 use crate::report::report;
 use crate::runtime::memory::{cleared, refill, resized, zeroed};
-use crate::runtime::simd::{Stored, WIDTH, added, vectorized};
+use crate::runtime::simd::{Stored, WIDTH, added, powers, vectorized};
 use crate::runtime::threads::{BLOCK, Team, take};
 use crate::sample::{Cluster, Clusters, Design, Sample, Stakes};
 
@@ -39,6 +39,8 @@ pub struct WeightedPk {
     of_cluster: Vec<[f64; 2]>,
     totals: Totals,
     of_task: Vec<[f64; 5]>,
+    /// Of each level's weights. Only filled without strata.
+    level_powers: Vec<[f64; 3]>,
     cluster_stakes: Vec<f64>,
     /// Whether each stratum lies inside one cluster. Empty while rows are the units.
     is_nested: Vec<bool>,
@@ -153,10 +155,17 @@ impl WeightedPk {
             blocks.iter().zip(&mut weights),
             &mut (),
             |(), (block, weights)| {
-                *weights = sample.block_sums(block.clone(), |at| [sample.weight(at)])?;
+                *weights = sample.block_sums(block.clone(), |at| powers(sample.weight(at), 1.0))?;
                 Ok(())
             },
         )?;
+        let powers = |level: usize| {
+            weights
+                .iter()
+                .map(|block: &Vec<[f64; 3]>| block[level])
+                .fold([0.0; 3], added)
+        };
+        refill(&mut self.level_powers, (0..levels).map(powers))?;
         // By block and level: the weight outside that agrees, that disagrees, and that was passed at the level.
         let mut outside: Vec<[f64; 3]> = zeroed(blocks.len() * levels)?;
         for is_later in [false, true] {
@@ -177,7 +186,7 @@ impl WeightedPk {
                 passed
                     .iter_mut()
                     .zip(&weights[block])
-                    .for_each(|(sum, [more])| *sum += more);
+                    .for_each(|(sum, [more, ..])| *sum += more);
             }
         }
         let (mut rest, of_task) = (
@@ -192,7 +201,7 @@ impl WeightedPk {
         team.each(tasks, &mut self.tree, |tree, (index, own, sums)| {
             let (block, outside) = (blocks[index].clone(), &outside[index * levels..][..levels]);
             *sums = weigh_span(tree, sample, block, own, |level| outside[level])?.listed();
-            for ([weight], [agree, disagree, peers]) in weights[index].iter().zip(outside) {
+            for ([weight, ..], [agree, disagree, peers]) in weights[index].iter().zip(outside) {
                 *sums = added(
                     *sums,
                     [
@@ -266,8 +275,8 @@ impl Measure for WeightedPk {
             estimate: agree / (agree + disagree),
             jackknife: Jackknife::of_rows(
                 sample.rows,
-                #[inline(always)]
-                |at| totals.deviation(of_position[at]),
+                |at| of_position[at],
+                |pairs| totals.deviation(pairs),
                 team,
             )?,
             report: WeightedPkReport {
@@ -365,14 +374,29 @@ impl Measure for WeightedPk {
                 },
             )
         });
-        let stake = |at: usize| self.of_position[at].iter().sum();
-        Design::by_position(
+        let mut stakes = Vec::new();
+        if sample.strata.is_some() {
+            let sums =
+                sample.level_sums(team, |at| powers(self.of_position[at].iter().sum(), 1.0))?;
+            refill(
+                &mut stakes,
+                sums.into_iter().map(|sums| Stakes::scaled(sums, 1.0)),
+            )?;
+        } else {
+            let all: f64 = self.level_powers.iter().map(|[weight, ..]| weight).sum();
+            refill(
+                &mut stakes,
+                self.level_powers
+                    .iter()
+                    .map(|&sums| Stakes::scaled(sums, all - sums[0])),
+            )?;
+        }
+        Ok(Design::by_row(
             sample,
             clusters,
             |census| comparisons(sample, census),
-            stake,
-            team,
-        )
+            stakes.into_iter(),
+        ))
     }
 }
 
