@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
+use fearless_simd::{f64x8, prelude::*};
+
 use crate::error::Result;
-use crate::runtime::simd::{WIDTH, added, powers, vectorized};
+use crate::runtime::simd::{WIDTH, added, powers, total, vectorized};
 use crate::runtime::threads::{BLOCK, Team, blocks};
 
 /// A bound on a deviation's rounding error, relative to the terms that it is made of.
@@ -59,38 +61,8 @@ impl Jackknife {
         deviation: impl Fn([f64; 2]) -> (f64, f64) + Sync,
         team: Team,
     ) -> Result<Self> {
-        const PIECE: usize = 32 * WIDTH;
-        let sum_block = |block: Range<usize>| {
-            let (mut sums, mut values, mut sizes) = ([[0.0; WIDTH]; 4], [0.0; PIECE], [0.0; PIECE]);
-            vectorized!(for piece in blocks(block.len(), PIECE) {
-                let (len, padded) = (piece.len(), piece.len().next_multiple_of(WIDTH));
-                for (at, (first, second)) in piece.zip(values.iter_mut().zip(&mut sizes)) {
-                    [*first, *second] = figures(block.start + at);
-                }
-                for (value, size) in values[..len].iter_mut().zip(&mut sizes) {
-                    (*value, *size) = deviation([*value, *size]);
-                }
-                values[len..padded].fill(0.0);
-                sizes[len..padded].fill(0.0);
-                for (values, sizes) in values[..padded]
-                    .as_chunks::<WIDTH>()
-                    .0
-                    .iter()
-                    .zip(sizes.as_chunks::<WIDTH>().0)
-                {
-                    for lane in 0..WIDTH {
-                        let [first, second, third] = powers(values[lane], 1.0);
-                        for (sum, term) in
-                            sums.iter_mut()
-                                .zip([first, second, third, sizes[lane] * sizes[lane]])
-                        {
-                            sum[lane] += term;
-                        }
-                    }
-                }
-            });
-            Ok(sums.map(|lanes| lanes.iter().sum::<f64>()))
-        };
+        let sum_block =
+            |block| Ok(vectorized!(simd => sum_rows(simd, block, &figures, &deviation)));
         let [first, second, third, sizes] =
             team.reduce(blocks(rows, BLOCK), [0.0; 4], sum_block, added)?;
         Ok(Self::from_powers(
@@ -114,6 +86,44 @@ impl Jackknife {
         };
         estimate - (self.units as f64 - 1.0) * deviation
     }
+}
+
+/// The sums of the deviations' first three powers, and of the squares of their terms' sizes.
+#[inline(always)]
+fn sum_rows<S: Simd>(
+    simd: S,
+    rows: Range<usize>,
+    figures: impl Fn(usize) -> [f64; 2],
+    deviation: impl Fn([f64; 2]) -> (f64, f64),
+) -> [f64; 4] {
+    const PIECE: usize = 32 * WIDTH;
+    let (mut sums, mut values, mut sizes) =
+        ([f64x8::splat(simd, 0.0); 4], [0.0; PIECE], [0.0; PIECE]);
+    for piece in blocks(rows.len(), PIECE) {
+        let (len, padded) = (piece.len(), piece.len().next_multiple_of(WIDTH));
+        for (at, (first, second)) in piece.zip(values.iter_mut().zip(&mut sizes)) {
+            [*first, *second] = figures(rows.start + at);
+        }
+        for (value, size) in values[..len].iter_mut().zip(&mut sizes) {
+            (*value, *size) = deviation([*value, *size]);
+        }
+        values[len..padded].fill(0.0);
+        sizes[len..padded].fill(0.0);
+        for (values, sizes) in values[..padded]
+            .as_chunks()
+            .0
+            .iter()
+            .zip(sizes.as_chunks().0)
+        {
+            let (values, sizes) = (
+                f64x8::load_array_ref(simd, values),
+                f64x8::load_array_ref(simd, sizes),
+            );
+            let [first, second, third] = powers(values, f64x8::splat(simd, 1.0));
+            sums = added(sums, [first, second, third, sizes * sizes]);
+        }
+    }
+    sums.map(total)
 }
 
 /// An estimate's deviation for each unit.

@@ -1,5 +1,6 @@
 //! Shares tasks among one call's threads, and stops them all on an error or an interrupt.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -12,6 +13,9 @@ pub const BLOCK: usize = 1 << 14;
 
 /// Below about this many rows, waking a helper takes longer than the work it would take over.
 pub const PARALLEL_ROWS: usize = 1 << 15;
+
+/// The most tasks that are made ahead of time.
+const WINDOW: usize = 1024;
 
 /// `0..len` in pieces of `size`.
 pub fn blocks(len: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
@@ -110,11 +114,24 @@ impl<'a> Team<'a> {
         work: &(dyn Fn(&mut W, T) -> Result<()> + Sync),
     ) -> Result<Vec<W>> {
         let wanted = helpers.count.min(tasks.len() - 1);
-        let queue = Mutex::new(tasks);
+        // This thread works from the front and the helpers from the back, so that in pass after pass
+        // each meets the rows that its own cache holds.
+        let queue = Mutex::new((VecDeque::with_capacity(tasks.len().min(WINDOW)), tasks));
+        let next = |is_helper: bool| {
+            let (window, rest) = &mut *locked(&queue);
+            if window.is_empty() {
+                window.extend(rest.take(WINDOW));
+            }
+            if is_helper {
+                window.pop_back()
+            } else {
+                window.pop_front()
+            }
+        };
         let (failed, failure) = (AtomicBool::new(false), Mutex::new(None));
-        let drain = |state: &mut W| {
+        let drain = |state: &mut W, is_helper| {
             while !failed.load(Relaxed) {
-                let Some(task) = locked(&queue).next() else {
+                let Some(task) = next(is_helper) else {
                     break;
                 };
                 if let Err(error) = work(state, task).and_then(|()| self.check()) {
@@ -126,10 +143,10 @@ impl<'a> Team<'a> {
         let states = Mutex::new(Vec::with_capacity(wanted));
         let help = || {
             let mut state = W::default();
-            drain(&mut state);
+            drain(&mut state, true);
             locked(&states).push(state);
         };
-        helpers.run(wanted, &help, &mut || drain(state));
+        helpers.run(wanted, &help, &mut || drain(state, false));
         let failure = locked(&failure).take();
         failure.map_or_else(|| Ok(std::mem::take(&mut *locked(&states))), Err)
     }

@@ -152,7 +152,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             measure.fit_abreast(simd, eight, #[inline(always)] |lane, sample, fit, design| {
                 let summary = Summary::new(fit.estimate, &fit.jackknife, &design, sample.rows, 0);
                 sink.part.write(first + lane, 0, &summary, &fit.report);
-                if sink.levels.thin.is_none() && summary.status == Status::NoSe {
+                if sink.levels.thin.is_none_or(|(known, _)| first < known) && summary.status == Status::NoSe {
                     let thin = sample.sizes.iter().position(|&size| size == 1);
                     sink.levels.meet_thin(thin.map(|own| (first + lane, eight.level_keys[usize::from(eight.levels_of(lane)[own])])));
                 }
