@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 from timing import best_times, duration, sample
 
 import agreement as ag
@@ -92,7 +93,7 @@ def options():
             "omit, 5% missing": on(gaps, y, nan_policy="omit"),
             "levels=": on(x, y, levels=range(5)),
             "levels= reordering": on(x, y, levels=[4, 3, 2, 1, 0]),
-            "strict ties, rounded": lambda _, x=x.round(1), y=y: ag.bsa(x, y, ties="strict"),  # noqa: B008
+            "strict ties, rounded": lambda _, x=x.round(1), y=y: ag.bsa(x, y, ties="strict"),
             "integer clusters": on(x, y, cluster=cluster),
             "clusters of 2": on(x, y, cluster=np.arange(shape[-1]) // 2),
             "NumPy text clusters": on(x, y, cluster=text),
@@ -104,6 +105,95 @@ def options():
         plain = show(f"{shape} plain", on(x, y), x.size)
         for name, call in calls.items():
             show(f"{shape} {name}", call, x.size, plain)
+
+
+def short_datasets():
+    for rows in (3, 7, 13, 37, 129, 255, 256, 301):
+        x, y = sample((300_000 // rows, rows), 3, 9)
+        plain = show(f"datasets of {rows}", on(x, y), x.size)
+        if rows in (13, 129):
+            wide = sample(x.shape, 9, 9)
+            calls = {
+                "rounded": on(x.round(1), y),
+                "float outcome": on(x, y + 1.0),
+                "shared outcome": on(x, y[0]),
+                "9 levels": on(*wide),
+                "many declared levels": lambda _, x=x, y=y: ag.pk(x, y, levels=range(10_000)),
+                "along axis 0": on(x.T.copy(), y.T.copy(), axis=0),
+                "omit, 1% missing": on(
+                    np.where(rng.random(x.shape) < 0.01, np.nan, x), y, nan_policy="omit"
+                ),
+                "clusters": on(x, y, cluster=np.arange(rows) // 3),
+                "weights": on(x, y, weights=x * x),
+                "two indicators": lambda m, x=x, y=y: ag.compare_paired(
+                    {1: x, 2: -x}, y, measure=m.__name__
+                ),
+            }
+            for name, call in calls.items():
+                show(f"datasets of {rows}, {name}", call, x.size, plain)
+
+
+def containers():
+    holders = {
+        "lists": np.ndarray.tolist,
+        "pandas": pd.Series,
+        "polars": pl.Series,
+        "arrow": pa.array,
+    }
+    for rows in (250, 300_001):
+        x, y = sample(rows, 3, 10)
+        names = np.array(["low", "mid", "high"])
+        patient = np.char.add("P", (np.arange(rows) // 10).astype(str))
+        plain = show(f"n = {rows}, arrays", on(x, y), rows)
+        for name, hold in holders.items():
+            own = hold(x)
+            show(f"n = {rows}, {name}", on(own, hold(y)), rows, plain)
+            show(
+                f"n = {rows}, {name}, text levels",
+                on(own, hold(names[y]), levels=list(names)),
+                rows,
+                plain,
+            )
+            show(
+                f"n = {rows}, {name}, text clusters",
+                on(own, hold(y), cluster=hold(patient)),
+                rows,
+                plain,
+            )
+
+
+def designs():
+    for rows in (301, 10**6 + 1):
+        x, y = sample(rows, 4, 11)
+        few, many, weights = (
+            rng.integers(0, 3, rows),
+            rng.integers(0, rows // 30, rows),
+            rng.random(rows),
+        )
+        plain = show(f"n = {rows}, plain", on(x, y), rows)
+        calls = {
+            "3 groups": on(x, y, by=few),
+            "groups of 30": on(x, y, by=many),
+            "groups of a data frame": on(x, y, by=pd.DataFrame({"a": few, "b": many % 7})),
+            "weights, clusters": on(x, y, weights=weights, cluster=many),
+            "3 strata, crossed": lambda _, x=x, y=y, few=few, many=many: ag.pk(
+                x, y, strata=few, cluster=many
+            ),
+            "strata, continuous": lambda _, x=x, many=many, weights=weights: ag.pk(
+                x, weights, strata=many
+            ),
+            "compare": lambda m, call=on(x, y, by=few, cluster=many): str(ag.compare(call(m))),
+            "level areas": lambda _, x=x, y=y: ag.level_areas(x, y),
+            "cut points": lambda _, x=x, y=y, many=many: ag.cut_points(x, y, cluster=many),
+            "two raters": lambda _, own=rng.random((2, rows)) < 0.5: (
+                ag.free_response_kappa_findings(*own)
+            ),
+            "five raters": lambda _, own=rng.random((5, rows)) < 0.5, many=many: (
+                ag.free_response_kappa_findings(*own, cluster=many)
+            ),
+        }
+        for name, call in calls.items():
+            show(f"n = {rows}, {name}", call, rows, plain)
 
 
 def tables():
@@ -164,6 +254,8 @@ def intervals():
         calls = {
             "interval": lambda m, results=results: results[m].confidence_interval(),
             "test": lambda m, results=results: results[m].test(),
+            "to_frame": lambda m, results=results: results[m].to_frame(),
+            "to_dict": lambda m, results=results: results[m].to_dict(),
             "kappa": lambda _, both=both: ag.free_response_kappa(both, 3, both),
         }
         for method in ("agresti-coull", "logit", "clopper-pearson"):
@@ -182,6 +274,9 @@ if __name__ == "__main__":
         shapes,
         batches,
         options,
+        short_datasets,
+        containers,
+        designs,
         tables,
         bootstraps,
         comparisons,

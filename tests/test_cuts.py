@@ -32,6 +32,7 @@ def test_against_exhaustive_search(data, sign):
 def test_a_level_that_is_never_chosen_has_equal_cuts():
     found = ag.cut_points([1] * 10 + [1, 3] * 5 + [3] * 10, np.arange(30) // 10)
     assert (found.cuts.tolist(), found.table[:, 1].sum()) == ([2, 2], 0)
+    assert str(found).splitlines()[4].split()[:2] == ["1", "never"]
 
 
 @allow_undefined

@@ -132,7 +132,7 @@ def test_a_data_frame_of_patients_with_a_gap():
     [
         (lambda: ag.pk([X, X], Y, by=Y), "by splits the rows of one dataset"),
         (lambda: ag.pk(X, Y, by=[1, 1, None, 2, 2, 2]), "by is missing at row 2"),
-        (lambda: ag.pk(X, Y, by=list("aaAbbb")), "by has both 'a' and 'A'"),
+        (lambda: ag.pk(X, Y, by=list("aaAbbb")), "by has both 'a' at row 0 and 'A'"),
         (lambda: ag.pk(X, Y, by=[1, 2]), "by has 2 rows"),
         (lambda: ag.level_areas([X, X], Y), "level_areas takes the rows of one dataset"),
         (lambda: ag.level_areas(range(3000), range(3000)), "3000, above the limit of 500"),
@@ -152,7 +152,7 @@ def test_a_data_frame_of_patients_with_a_gap():
             lambda: ag.compare(
                 {1: ag.pk(x, y, cluster=PATIENT), 2: ag.pk(x, y, cluster=PATIENT.astype(str))}
             ),
-            "cluster has both 0 and '0'",
+            "cluster has both 0 .* and '0'",
         ),
     ],
 )

@@ -49,6 +49,8 @@ def test_a_blank_label_is_missing(hold, blank):
         ("P1", "p1"),
         ("P 1", "P1"),
         ("007", "7"),
+        ("P01", "P1"),
+        ("P1", "P1."),
         ("7", "7.0"),
         ("\ufeffP1", "P1"),
         ("\xe9", "e\u0301"),
@@ -66,7 +68,7 @@ def test_labels_that_were_meant_as_one(hold, pair):
 
 @each_call
 def test_a_number_beside_its_text(call):
-    with pytest.raises(ag.InputError, match="both 1 and '1' at row 3"):
+    with pytest.raises(ag.InputError, match="both 1 at row 0 and '1' at row 3"):
         call([1, 2, 3, "1", 2, 3])
 
 
@@ -81,7 +83,9 @@ def test_labels_that_only_look_a_little_alike():
         ["1.1", "1.10", "11"],
         ["10", "1", "100"],
         ["1 23", "12 3", "123"],
-        ["A01", "A1", "0"],
+        ["A101", "A11", "0"],
+        ["1.01", "1.1", "0.1"],
+        ["a01b1", "a1b01", "00"],
         [(1, 23), (12, 3), (1, 2)],
     ):
         assert ag.pk(X, Y, cluster=labels * 2).n_clusters == 3
@@ -93,7 +97,7 @@ def test_labels_that_only_look_a_little_alike():
 @each_on_columns
 @pytest.mark.parametrize("holder", ORDERED)
 def test_categories_that_were_meant_as_one(call, holder):
-    with pytest.raises(ag.InputError, match="both 'mild' and 'Mild '"):
+    with pytest.raises(ag.InputError, match="both 'mild' at row 2 and 'Mild '"):
         call(X, ORDERED[holder]([*GRADES[:5], "Mild "], ["none", "mild", "Mild ", "severe"]))
 
 
@@ -226,3 +230,25 @@ def test_a_table_with_its_totals(name, outcome):
 def test_indicators_whose_names_read_alike():
     with pytest.raises(ag.InputError, match="the names 1 and '1'"):
         ag.compare_paired({1: X, "1": Y}, Y)
+
+
+def test_a_data_frame_along_the_wrong_axis():
+    frame = pd.DataFrame({"a": X, "b": Y})
+    with pytest.raises(ag.InputError, match="pass axis=0"):
+        ag.pk(frame, frame["b"])
+
+
+@pytest.mark.parametrize("empty", [pl.Series([None] * 6, dtype=pl.String), [""] * 6])
+def test_a_column_of_text_without_any(empty):
+    with pytest.raises(ag.InputError, match="outcome is missing at row 0"):
+        ag.pk(X, empty)
+
+
+@each_on_columns
+def test_a_stray_level_is_found(call):
+    for outcome, levels in (
+        ([*GRADES[:4], "Mild", "severe"], ORDER),
+        ([0, 0, 1, 1, 9, 2], [0, 1, 2]),
+    ):
+        with pytest.raises(ag.InputError, match="from row 4"):
+            call(X, outcome, levels=levels)

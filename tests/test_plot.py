@@ -94,3 +94,14 @@ def test_levels_draws_the_cuts():
             line for line in plot.levels(x, y, cuts=cuts).lines if line.get_linestyle() == "--"
         ]
         assert [line.get_ydata()[0] for line in dashed] == found.cuts.tolist()
+
+
+def test_a_forest_of_a_comparison_by_group():
+    x, y = noisy(80)
+    paired = ag.compare_paired({"a": x, "b": -x}, y, by=["early", "late"] * 40)
+    found = [
+        [label.get_text() for label in plot.forest(own).get_yticklabels()]
+        for own in (paired, paired.differences)
+    ]
+    assert found[0] == ["a, early", "a, late", "b, early", "b, late"]
+    assert found[1] == ["a \N{MINUS SIGN} b, early", "a \N{MINUS SIGN} b, late"]

@@ -39,7 +39,7 @@ jobs:
       - name: Run the README's example on the wheel
         shell: bash
         run: |
-          python -m pip install dist/*.whl
+          python -m pip install dist/*.whl pandas
           python -X utf8 -m doctest README.md
       - uses: actions/upload-artifact@v4
         with:

@@ -133,8 +133,9 @@ def aligned(lines: list[list[str]]) -> list[str]:
 
 
 def _format(errors: Array) -> str:
-    """Three decimals, or as many as show two digits of the smallest standard error."""
-    digits = 1 - math.floor(math.log10(errors.min(where=errors > 0, initial=1)))
+    """Three decimals, or as many as show two digits of a middling standard error."""
+    ordered = np.sort(errors[errors > 0])
+    digits = 1 - math.floor(math.log10(ordered[len(ordered) // 2])) if len(ordered) else 3
     return f".{min(max(digits, 3), 9)}f"
 
 

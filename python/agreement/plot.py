@@ -44,8 +44,8 @@ def forest(
     Parameters
     ----------
     results : Comparison, mapping or Result
-        Single results by name, such as a comparison's `differences`, or a labelled batch.
-        At most 200.
+        Results by name, such as a comparison's `differences`. A labelled batch, alone or among
+        them, gets a line for each dataset. At most 200 lines.
     confidence_level
         That of the intervals.
     ax : matplotlib.axes.Axes, optional
@@ -63,21 +63,10 @@ def forest(
     >>> plot.forest(readers).get_xlabel()
     'Free-response kappa (95% CI)'
     """
-    named = results.results if isinstance(results, Comparison) else results
-    if isinstance(named, Result) and named.labels is not None and named.labels.size <= _MOST_LINES:
-        named = named.split()
-    if (isinstance(named, Result) and named.labels is not None) or (
-        isinstance(named, Mapping) and len(named) > _MOST_LINES
-    ):
-        raise InputError(f"results has over {_MOST_LINES} results; pass a part of them")
-    if not isinstance(named, Mapping) or not all(isinstance(x, Result) for x in named.values()):
-        raise TypeError("results is no Comparison; pass one, a labelled batch or a dict of results")
+    named = _lines(results)
     if not named or any(np.ndim(result.estimate) for result in named.values()):
-        raise InputError("results is empty or holds a batch; pass results of single datasets")
-    names = [
-        _label(name_text(name, " \N{MINUS SIGN} " if isinstance(result, Difference) else ", "), 34)
-        for name, result in named.items()
-    ]
+        raise InputError("results is empty or holds a batch without labels; pass single results")
+    names = [_label(text, 34) for _, _, text in named]
     lows, highs = zip(
         *(result.confidence_interval(confidence_level) for result in named.values()), strict=True
     )
@@ -113,6 +102,28 @@ def forest(
             va="center",
         )
     return ax
+
+
+def _lines(results: object) -> dict[Any, Result]:
+    """Return results by name, label and the text of both, with labelled batches taken apart."""
+    named = results.results if isinstance(results, Comparison) else results
+    if isinstance(named, Result) and named.labels is not None:
+        named = {(): named}
+    if not isinstance(named, Mapping):
+        raise TypeError("results is no Comparison; pass one, a labelled batch or a dict of results")
+    lines: dict[Any, Result] = {}
+    for name, result in named.items():
+        if not isinstance(result, Result):
+            raise TypeError(f"results[{name!r}] is no result; pass that of a measure")
+        if len(lines) + np.size(result.n) > _MOST_LINES:
+            raise InputError(f"results has over {_MOST_LINES} results; pass a part of them")
+        text = name_text(name, " \N{MINUS SIGN} " if isinstance(result, Difference) else ", ")
+        parts = {(): result} if result.labels is None else result.split()
+        lines |= {
+            (name, label, ", ".join(filter(None, [text, name_text(label)]))): own
+            for label, own in parts.items()
+        }
+    return lines
 
 
 def levels(
@@ -166,9 +177,10 @@ def levels(
     complete = ~(np.isnan(values) | np.isnan(y.values))
     if not (omit or complete.all()):
         raise roles.missing_error([x, y])
-    met = arrays.factorize(y.values[complete])[1].tolist()
-    shown = declared or met
-    roles.check_levels_met(met, shown)
+    met = arrays.factorize(y.values[complete])[1]
+    shown = declared or met.tolist()
+    if y.labels is None:
+        roles.check_levels_met(y, met, shown)
     if not 0 < len(shown) <= _MOST_LEVELS:
         raise InputError(f"outcome has {len(shown)} levels; pass one with 1 to {_MOST_LEVELS}")
     if ax is None:

@@ -123,7 +123,7 @@ fn read<T: Number>(line: &ArrayView1<T>, rows: Rows, flip: i64, keys: &mut [i64]
         (Rows::From(start), None) => gather(|at| line[start + at], flip, keys),
         (Rows::At(rows), Some(values)) => {
             let fetch = |at: usize| {
-                // Without the hint, rows scattered over megabytes take a tenth longer.
+                // Without the hint, rows scattered over megabytes take 4% longer.
                 prefetch(
                     values
                         .as_ptr()

@@ -12,7 +12,7 @@ use crate::input::{Broadcast, Column, Number};
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 
-/// The numpy crate's own check of borrows takes a tenth of a small call, and aborts on two views
+/// The numpy crate's own check of borrows takes a twentieth of a small call, and aborts on two views
 /// of one buffer whose items differ in size.
 #[allow(unsafe_code)]
 pub fn view<'a, T: Element, D: Dimension + 'a>(array: &'a Array) -> PyResult<ArrayView<'a, T, D>> {

@@ -150,7 +150,7 @@ class Comparison(Generic[R_co]):
                 f" (missing: {gaps})" if gaps else ""
             )
         elif omitted := sum(result.n_omitted or 0 for result in self.results.values()):
-            title += f", {omitted} rows omitted"
+            title += f", {omitted} rows omitted in all"
         rows = self._rows(places := _text.ends(count, _MOST_LINES), 0.95, None)
         if first.bootstrap_distribution is not None and self._on_same_rows:
             rows["bootstrap_se"] = [self.results[self._names[at]].bootstrap_se for at in places]

@@ -63,6 +63,8 @@ def labelled(
     if missing is not None and missing.any():
         codes = np.where(missing, np.nan, codes)
     distinct = list(dict.fromkeys(label for label in labels if not _is_missing(label)))
+    if not distinct and not order:
+        return Column(name, np.broadcast_to(np.nan, codes.shape))
     if len(distinct) < len(labels):
         code_of = {label: code for code, label in enumerate(distinct)}
         codes = recode(codes, [code_of.get(label, np.nan) for label in labels])

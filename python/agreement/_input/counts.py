@@ -6,7 +6,7 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError, shown
-from agreement._input.arrays import unbroadcast
+from agreement._input.arrays import first_place, unbroadcast
 from agreement._input.column import Column, is_number
 from agreement._input.labels import check_no_numbers_as_text
 from agreement._input.read import is_from_frame_library, read
@@ -48,7 +48,8 @@ def check_whole(column: Column, most: int, remedy: str, *, may_be_missing: bool 
     if (is_odd := is_odd & (values == values) if may_be_missing else is_odd).any():
         found = values[is_odd][:1].tolist()
         named = "a missing value" if np.isnan(found).any() else shown(found)
-        raise InputError(f"{column.name} holds {named}; {remedy}")
+        place = f" at {first_place(is_odd)}" if values.size > 1 else ""
+        raise InputError(f"{column.name} holds {named}{place}; {remedy}")
 
 
 def counts(column: Column, most: int) -> Array:

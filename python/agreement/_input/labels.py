@@ -16,18 +16,17 @@ _WORDS_FOR_MISSING = frozenset(["na", "n/a", "#n/a", "nan", "null", "none", "<na
 
 
 def _as_read(labels: list[object]) -> list[str]:
-    """Return what a reader sees in each label: no case, spaces, or zeros that pad a number."""
+    """Return what a reader sees in each label: no case, spaces, closing stop or padding zeros."""
     # One long text is many times quicker to work on than each label by itself.
-    text = "\0".join([label if type(label) is str else _text(label) for label in labels])
-    if text.count("\0") >= len(labels):
-        return [repr(label) for label in labels]
+    texts = [label if type(label) is str else _text(label) for label in labels]
+    if (text := "\0".join(texts)).count("\0") >= len(labels):
+        text = "\0".join(own.replace("\0", "") for own in texts)
     if not text.isascii():
         text = re.sub("[\u200b-\u200f\ufeff]", "", unicodedata.normalize("NFKC", text))
     # Only between two digits does a space tell labels apart.
     text = re.sub(r" (?:(?!\d)|(?<!\d ))", "", " ".join(f"\0{text}\0".casefold().split()))
-    text = re.sub(r"\.0+(?=[\x00\x01])", "", text)
-    for mark in "\0\1":
-        text = re.sub(mark + r"0+(?=\d+[\x00\x01])", mark, text)
+    text = re.sub(r"[.,;](?:(?<=\.)0*|)(?=[\x00\x01])(?<![\x00\x01]\.)", "", text)
+    text = re.sub(r"0(?<![\d.,]0)0*(?=\d+[\x00\x01])", "", text)
     return text[1:-1].split("\0")
 
 
@@ -54,7 +53,8 @@ def check_distinct(column: Column, *, are_units: bool = False) -> None:
     for code in factorize(column.values)[1].astype(int).tolist():
         if (other := first_of.setdefault(keys[code], code)) != code:
             raise InputError(
-                f"{column.name} has both {labels[other]!r} and {_cell(column, code)}; clean the "
+                f"{column.name} has both {_cell(column, other)} and {_cell(column, code)}; clean "
+                "the "
                 "labels, or pass integer codes if they really differ"
             )
         if not words.isdisjoint(keys[code].split("\1")):

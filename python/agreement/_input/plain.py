@@ -21,7 +21,7 @@ _Unpacked: TypeAlias = tuple[object, Sequence[Any]]
 
 
 def _pandas_series(series: Any) -> _Unpacked:
-    return series.values, (series.index,)
+    return series.values if isinstance(series.dtype, np.dtype) else None, (series.index,)
 
 
 def _pandas_frame(frame: Any) -> _Unpacked:

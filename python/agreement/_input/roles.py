@@ -42,11 +42,15 @@ def check_aligned(columns: Sequence[Column], axis: int = -1) -> None:
             (name, own[at]) for name, own in indexes if at < len(own) and own[at] is not None
         ]
         for name, index in labelled[1:]:
-            if not index.equals(labelled[0][1]):
-                raise InputError(
-                    f"{name} and {labelled[0][0]} have different indexes; "
-                    "align them, or pass arrays to pair them by position"
-                )
+            if index.equals(labelled[0][1]):
+                continue
+            remedy = "align them, or pass arrays to pair them by position"
+            if step < 0 and all(
+                own.axes[0] is not None and own.axes[0].equals(columns[0].axes[0])
+                for own in columns
+            ):
+                remedy = "pass axis=0 if each column of the data frame is a dataset"
+            raise InputError(f"{name} and {labelled[0][0]} have different indexes; {remedy}")
 
 
 def count_missing(columns: Sequence[Column]) -> dict[str, int]:
@@ -107,20 +111,22 @@ def outcome(data: object, levels: object, workers: int | None) -> tuple[Column, 
     place_of = {level: place for place, level in enumerate(order)}
     places = [place_of.get(label, -1) for label in column.label_list()]
     if -1 in places:
-        check_levels_met(listed(column.labels_of(factorize(column.values, workers)[1])), order)
+        check_levels_met(column, factorize(column.values, workers)[1], order)
     values = recode(column.values, places)
     return column._replace(values=values, labels=objects(order), order="declared"), range(
         len(order)
     )
 
 
-def check_levels_met(met: Sequence[object], declared: Sequence[object]) -> None:
-    """Refuse an outcome with values beyond its declared levels."""
-    known = set(declared)
-    if strays := [level for level in met if level not in known]:
+def check_levels_met(outcome: Column, met: Array, declared: Sequence[object]) -> None:
+    """Refuse an outcome if any of the values that were `met` is beyond its declared levels."""
+    known, levels = set(declared), listed(outcome.labels_of(met))
+    if strays := [at for at, level in enumerate(levels) if level not in known]:
+        place = first_place(unbroadcast(outcome.values) == met[strays[0]])
         raise InputError(
-            f"outcome holds {shown(strays)}, which levels=[{shown(declared)}] lacks; "
-            "correct the outcome or add to levels="
+            f"outcome holds {shown([levels[at] for at in strays])}, which "
+            f"levels=[{shown(declared)}] lacks; correct the outcome, from {place}, or add to "
+            "levels="
         )
 
 

@@ -74,7 +74,10 @@ class CutPoints:
             list(map(name_text, arrays.listed(self.levels))),
             ">" if self.direction == "decreasing" else "<",
         )
-        rules = [*(f"{sign}= {cut:.6g}" for cut in self.cuts), "else"]
+        ends = np.r_[-np.inf, self.cuts * (1 if sign == "<" else -1), np.inf]
+        rules = np.where(
+            ends[1:] > ends[:-1], [*(f"{sign}= {cut:.6g}" for cut in self.cuts), "else"], "never"
+        ).tolist()
         lines = [
             [name, rule, *map(str, row)]
             for name, rule, row in zip(names, rules, self.table, strict=True)
@@ -152,7 +155,8 @@ def cut_points(
     except _core.BadValue:
         raise roles.missing_error([x, y, *roled.values()]) from None
     met, validated = found.pop("levels"), found.pop("validated")
-    roles.check_levels_met(met.tolist(), declared or met.tolist())
+    if declared and y.labels is None:
+        roles.check_levels_met(y, met, declared)
     if len(met) < 2:
         raise UndefinedError(
             "outcome has fewer than two levels; it needs complete rows at two or more"

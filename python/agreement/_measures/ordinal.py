@@ -98,7 +98,7 @@ def on_columns(
         raise design.bad_value(everything, arguments.get("axis", -1)) from None
     notes["levels"] = met = replies[0].get("levels", np.empty(0))
     if declared and outcome.labels is None:
-        roles.check_levels_met(met.tolist(), declared)
+        roles.check_levels_met(outcome, met, declared)
 
     shared = design_fields(arguments, roled, replies[0], notes)
     if roled.keys() - {"by"}:

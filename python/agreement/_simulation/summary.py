@@ -106,7 +106,7 @@ class Simulations(Mapping[Key, Simulation]):
     >>> list(studies)
     [('kappa', 'agresti-coull'), ('kappa', 'logit')]
     >>> round(studies["kappa", "logit"].coverage, 2)
-    0.95
+    0.94
     """
 
     def __init__(self, studies: Mapping[Key, Simulation]) -> None:

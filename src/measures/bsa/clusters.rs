@@ -23,9 +23,6 @@ use crate::runtime::simd::{Stored, WIDTH, total, vectorized};
 use crate::runtime::threads::Team;
 use crate::sample::{Cluster, Clusters, Sample};
 
-/// Neighbours often share a level, so they add to different copies of its sum and need not wait.
-const COPIES: usize = 4;
-
 #[derive(Default)]
 pub struct Scratch {
     /// Each level's rows, or 1 if they have weights, which add up to that.
@@ -107,7 +104,7 @@ impl Scratch {
                 team.check()?;
             }
             cleared(&mut self.cluster_sums, deviations.len())?;
-            cleared(&mut self.level_means, COPIES * sample.sizes.len())?;
+            cleared(&mut self.level_means, sample.sizes.len())?;
             refill(&mut self.cursors, clusters.starts.iter().copied())?;
             vectorized!(simd => match sample.weights {
                 Some(weights) => self.sum_by_position(simd, sample, clusters, first, |at| weights[at]),
@@ -199,17 +196,13 @@ impl Scratch {
                 let raised = self.raised[cursors[cluster] as usize];
                 cursors[cluster] += 1;
                 let parts = distances(simd, tag(entry), first) * (balance + tied);
-                level_means[tag(entry) + at % COPIES * levels].add(parts * weight(at));
+                level_means[tag(entry)].add(parts * weight(at));
                 cluster_sums[cluster].add(parts * raised);
             }
             balance += tied * 2.0;
         }
-        for (level, &weight) in self.level_weights[..levels].iter().enumerate() {
-            let mut sum = f64x8::splat(simd, 0.0);
-            for copy in 0..COPIES {
-                sum += level_means[level + copy * levels].get(simd);
-            }
-            level_means[level].set(sum / weight);
+        for (sum, &weight) in level_means.iter_mut().zip(&self.level_weights) {
+            sum.set(sum.get(simd) / weight);
         }
     }
 

@@ -98,13 +98,6 @@ fn share_noise(levels: usize) -> f64 {
     ROUNDING * 2f64.powi(62) + levels as f64
 }
 
-/// A positive `value` times 2⁶⁴. A plain cast is a library call, which short datasets notice.
-fn fixed_of(value: f64) -> i128 {
-    let whole = value as i64;
-    let fraction = ((value - whole as f64) * 2f64.powi(63)) as i64;
-    i128::from(whole) << 64 | i128::from(fraction) << 1
-}
-
 report! {
     BsaReport {
         n_levels: i64,
@@ -131,7 +124,7 @@ impl Bsa {
                     refill(
                         levels,
                         sizes.iter().enumerate().map(|(level, &size)| {
-                            let weight = fixed_of(one / f64::from(size));
+                            let weight = (one / f64::from(size) * 2f64.powi(64)) as i128;
                             let weights = [weight, weight * level as i128];
                             Level {
                                 weights,
