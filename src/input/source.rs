@@ -114,10 +114,6 @@ fn read_each_line(
 fn read<T: Number>(line: &ArrayView1<T>, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
     match (rows, line.to_slice()) {
         (Rows::From(start), Some(values)) => {
-            // In a batch of short datasets, the next one follows in memory.
-            if keys.len() == values.len() {
-                prefetch(values.as_ptr_range().end, values.len());
-            }
             vectorized!(convert(values[start..].iter().copied(), flip, keys))
         }
         (Rows::From(start), None) => gather(|at| line[start + at], flip, keys),

@@ -63,7 +63,7 @@ pub fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
     Ok(())
 }
 
-/// Starts to load the first of `len` values into cache. A large batch is about 9% faster for it.
+/// Starts to load the first of `len` values into cache. Each caller says what it gains.
 #[allow(unsafe_code, unused_variables)]
 pub fn prefetch<T>(start: *const T, len: usize) {
     #[cfg(target_arch = "x86_64")]

@@ -77,7 +77,7 @@ impl Abreast {
         {
             return false;
         }
-        let exact = Grid::exact(Extent::of(&self.indicator));
+        let exact = Grid::exact(Extent::of(&self.indicator).uncut());
         let grid = exact.coarsened(MARK.ilog2() - SUFFIX_BITS);
         for (word, &key) in self.lines.iter_mut().zip(&self.indicator) {
             *word |= MARK | (grid.slot(key) as i64) << SUFFIX_BITS;

@@ -82,12 +82,17 @@ impl<M: Measure> Study for OrdinalStudy<'_, M> {
 
     fn analyse(&self, scratch: &mut Scratch<M>, sink: &mut Sink, team: Team) -> Result<()> {
         let mut datasets = sink.part.datasets();
-        // Once eight do not suit, those after them are unlikely to.
+        let mut passed_over = WIDTH;
         while let Some(columns) = self.short_columns().filter(|_| datasets.len() >= WIDTH) {
-            if !self.analyse_eight(datasets.start, columns, scratch, sink)? {
-                break;
+            if self.analyse_eight(datasets.start, columns, scratch, sink)? {
+                (datasets.start, passed_over) = (datasets.start + WIDTH, WIDTH);
+                continue;
             }
-            datasets.start += WIDTH;
+            // The more often eight do not suit, the longer until the next try.
+            for dataset in datasets.by_ref().take(passed_over) {
+                self.analyse_one(dataset, scratch, sink, team)?;
+            }
+            passed_over *= 2;
         }
         datasets.try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team))
     }
