@@ -31,6 +31,10 @@ def same(first: object, second: object) -> bool:
 
 def plain(value: object) -> Any:
     """Return what strict JSON can hold, with None for what is not finite."""
+    if isinstance(value, np.ndarray) and value.dtype.char in "?bhilqBHILQefdU":
+        if value.dtype.kind == "f" and not (finite := np.isfinite(value)).all():
+            value = np.where(finite, value, np.array(None))
+        return value.tolist()
     if isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind not in "mM":
         value = value.tolist()
     if isinstance(value, dict):
