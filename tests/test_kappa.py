@@ -211,3 +211,15 @@ def test_the_exact_test_against_scipy():
     for alternative in ("greater", "less"):
         found = ag.free_response_kappa(6, 31, 35).test(0.5, alternative, "clopper-pearson")
         assert_close(found.pvalue, stats.binomtest(35, 72, 1 / 3, alternative).pvalue)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8, np.float32])
+def test_a_long_batch_of_counts_equals_the_same_counts_with_resamples(dtype):
+    b, c, d = np.random.default_rng(0).integers(1, 40, (3, 2, 1500)).astype(dtype)
+    for counts in ((b, c, d), (b.T, 0, d.T), (b[:, ::2], c[0, ::2], d[:, :1])):
+        bare = ag.free_response_kappa(*counts)
+        resampled = ag.free_response_kappa(*counts, n_resamples=2, rng=0)
+        first, second, both = (np.asarray(count, float) for count in counts)
+        np.testing.assert_allclose(bare.estimate, 2 * both / (first + second + 2 * both))
+        for field in ("estimate", "se", "n", "df", "only_first", "only_second", "both"):
+            np.testing.assert_array_equal(getattr(bare, field), getattr(resampled, field))

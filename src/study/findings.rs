@@ -5,12 +5,12 @@ use super::tallies::TallyReader;
 use super::{Layout, MAX_FINDINGS, Resampling, Sizes, Split, Study, Summary, Tallies};
 use crate::error::{Error, Result};
 use crate::inference::{CELL_COST, Resampler};
-use crate::input::{Column, CompleteRows, Selection};
+use crate::input::{Column, CompleteRows, PIECE, Selection};
 use crate::measures::kappa::{Findings, KappaReport};
 use crate::order::{Codes, Sorter};
 use crate::report::Report;
 use crate::runtime::memory::{cleared, refill};
-use crate::runtime::threads::{PARALLEL_ROWS, Team};
+use crate::runtime::threads::{PARALLEL_ROWS, Team, blocks};
 use crate::sample::{Design, Stakes};
 
 /// Binomial draws are biased from about ten times as many trials.
@@ -74,9 +74,28 @@ impl Study for FindingStudy<'_> {
     }
 
     fn analyse(&self, scratch: &mut Scratch, sink: &mut Sink, team: Team) -> Result<()> {
-        sink.part
-            .datasets()
-            .try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team))
+        let mut datasets = sink.part.datasets();
+        let Some(counts) = self.bare_counts() else {
+            return datasets.try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team));
+        };
+        for piece in blocks(datasets.len(), PIECE) {
+            let piece = datasets.start + piece.start..datasets.start + piece.end;
+            let tallies = scratch.pool.reader.read_across(counts, piece.clone())?;
+            for (dataset, tally) in piece.zip(tallies) {
+                let (report, findings) = (report_of(tally.pairs), tally.findings as usize);
+                let pooled = pooled(&report);
+                let jackknife = pooled.independent(findings, false);
+                let summary = Summary::new(
+                    pooled.kappa(),
+                    &jackknife,
+                    &independent(findings),
+                    findings,
+                    0,
+                );
+                sink.part.write(dataset, 0, &summary, &report);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -94,6 +113,16 @@ impl FindingStudy<'_> {
     fn is_binomial(&self) -> bool {
         self.cluster.is_none()
             && !matches!(&self.tallies, Tallies::Marks { raters, .. } if raters.len() > 2)
+    }
+
+    /// The counts, if each dataset is one row of them and needs no more than its summary. Reading
+    /// those many at a time is twice as quick.
+    fn bare_counts(&self) -> Option<&[Column<'_>; 3]> {
+        let is_plain = self.is_binomial() && !self.pseudovalues && self.resampling.resamples == 0;
+        match (&self.tallies, self.split) {
+            (Tallies::Counts(counts), Split::Lines { rows: 1, .. }) if is_plain => Some(counts),
+            _ => None,
+        }
     }
 
     fn analyse_one(
@@ -122,10 +151,7 @@ impl FindingStudy<'_> {
             findings,
             unread,
         } = self.pool(pool, dataset, (used, used.len(rows)), team)?;
-        let pooled = Findings {
-            single: (report.only_first + report.only_second) as f64,
-            both: report.both as f64,
-        };
+        let pooled = pooled(&report);
         let (estimate, units, by_unit) = (pooled.kappa(), &*pool.units, &mut sink.by_unit);
         let deviations = (!self.is_binomial() || self.pseudovalues)
             .then(|| pooled.delete(units, deviations))
@@ -152,7 +178,7 @@ impl FindingStudy<'_> {
             }
             _ => {}
         }
-        let independent = Design::of_units(findings, Stakes::of(1.0, findings as f64));
+        let independent = independent(findings);
         let (jackknife, design) = match deviations.filter(|_| !self.is_binomial()) {
             Some(deviations) => {
                 let stakes = pool
@@ -267,17 +293,32 @@ impl FindingStudy<'_> {
         keep_with_findings(rows, counts);
         keep_with_findings(units, counts);
         counts.retain(|&count| count > 0.0);
-        let [only_first, only_second, both] = pairs.map(|total| total as i64);
         Ok(Totals {
-            report: KappaReport {
-                only_first,
-                only_second,
-                both,
-            },
+            report: report_of(pairs.map(|total| total as u64)),
             findings: findings as usize,
             unread,
         })
     }
+}
+
+fn report_of(pairs: [u64; 3]) -> KappaReport {
+    let [only_first, only_second, both] = pairs.map(|total| total as i64);
+    KappaReport {
+        only_first,
+        only_second,
+        both,
+    }
+}
+
+fn pooled(report: &KappaReport) -> Findings {
+    Findings {
+        single: (report.only_first + report.only_second) as f64,
+        both: report.both as f64,
+    }
+}
+
+fn independent(findings: usize) -> Design {
+    Design::of_units(findings, Stakes::of(1.0, findings as f64))
 }
 
 fn keep_with_findings<T>(units: &mut Vec<T>, counts: &[f64]) {

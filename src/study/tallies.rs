@@ -1,5 +1,7 @@
 //! Reads the rows of free-response kappa: counts of findings, or each rater's marks.
 
+use std::ops::Range;
+
 use crate::error::{Error, Result};
 use crate::input::{Column, Encoding, PIECE, Selection, float_of, unsigned_of};
 use crate::runtime::memory::{cleared, resized};
@@ -64,11 +66,7 @@ impl TallyReader {
                 Tallies::Counts(counts) => {
                     for (kind, column) in counts.iter().enumerate() {
                         column.lane(dataset, selection).read(piece.start, keys)?;
-                        let encoding = column.encoding();
-                        for (tally, &key) in found.iter_mut().zip(&*keys) {
-                            tally.pairs[kind] = count_of(key, encoding).ok_or(Error::BadValue)?;
-                            tally.findings += tally.pairs[kind];
-                        }
+                        add_counts(found, kind, keys, column.encoding())?;
                     }
                 }
                 Tallies::Marks { raters, unread } => {
@@ -110,6 +108,31 @@ impl TallyReader {
         }
         Ok(())
     }
+
+    /// The tallies of consecutive datasets that have one row each.
+    pub fn read_across(
+        &mut self,
+        counts: &[Column; 3],
+        datasets: Range<usize>,
+    ) -> Result<&[Tally]> {
+        let keys = resized(&mut self.keys, datasets.len())?;
+        let found = cleared(&mut self.tallies, datasets.len())?;
+        for (kind, column) in counts.iter().enumerate() {
+            if column.read_datasets(datasets.start, keys) {
+                return Err(Error::BadValue);
+            }
+            add_counts(found, kind, keys, column.encoding())?;
+        }
+        Ok(found)
+    }
+}
+
+fn add_counts(tallies: &mut [Tally], kind: usize, keys: &[i64], encoding: Encoding) -> Result<()> {
+    for (tally, &key) in tallies.iter_mut().zip(keys) {
+        tally.pairs[kind] = count_of(key, encoding).ok_or(Error::BadValue)?;
+        tally.findings += tally.pairs[kind];
+    }
+    Ok(())
 }
 
 fn count_of(key: i64, encoding: Encoding) -> Option<u64> {
