@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV = .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test bench coverage figures build check-packages check-oldest
+.PHONY: run test bench coverage figures build check-packages check-oldest check-aarch64
 
 run: build
 	$(BIN)/python examples/reproduce_papers.py
@@ -41,6 +41,12 @@ check-packages: $(VENV)/.ready
 check-oldest:
 	$(MAKE) VENV=.venv-oldest build .venv-oldest/.oldest
 	.venv-oldest/bin/pytest -q
+
+# The Rust tests on the NEON kernels. See docs/architecture.md for what this needs.
+check-aarch64:
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
+	cargo test --locked --lib --tests --target aarch64-unknown-linux-gnu
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -36,6 +36,7 @@ jobs:
         with:
           args: --release --locked --out dist
           manylinux: auto
+          rust-toolchain: "1.95.0"
       - name: Run the README's example on the wheel
         shell: bash
         run: |

@@ -87,8 +87,8 @@ impl Helpers {
     pub(crate) fn run(&self, wanted: usize, job: &(dyn Fn() + Sync), own_job: &mut dyn FnMut()) {
         let idle = &self.pool.idle;
         let taken = idle
-            .update(Relaxed, Relaxed, |idle| idle.saturating_sub(wanted))
-            .min(wanted);
+            .fetch_update(Relaxed, Relaxed, |idle| Some(idle.saturating_sub(wanted)))
+            .map_or(0, |idle| idle.min(wanted));
         let working = AtomicUsize::new(taken);
         self.pool.threads.in_place_scope(|scope| {
             for _ in 0..taken {
