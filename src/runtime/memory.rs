@@ -1,5 +1,7 @@
 //! Buffers that grow with the input. They fail with an error where `Vec` would abort.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use bytemuck::Zeroable;
 
 use crate::error::{Error, Result};
@@ -94,5 +96,8 @@ fn advise_huge_pages<T>(_: *mut T, _: usize) {}
 /// glibc keeps freed memory up to twice the largest block of at most 32 MiB that it has seen freed.
 /// Show it one, untouched: faulting scratch space in anew makes a call with weights a third slower.
 pub fn keep_freed_memory() {
-    drop(std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(31 << 20));
+    static SHOWN: AtomicBool = AtomicBool::new(false);
+    if !SHOWN.swap(true, Relaxed) {
+        drop(std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(31 << 20));
+    }
 }

@@ -10,8 +10,6 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::memory::keep_freed_memory;
-
 /// More threads than this cannot help, and a typo must not start thousands.
 const MOST_THREADS_PER_CORE: usize = 4;
 
@@ -68,7 +66,6 @@ impl Helpers {
             black_box(&mut Vec::<u8>::new())
                 .try_reserve(HEADROOM + count * THREAD_ROOM)
                 .ok()?;
-            keep_freed_memory();
             let threads = ThreadPoolBuilder::new()
                 .num_threads(count)
                 .thread_name(|index| format!("agreement-{index}"))

@@ -10,7 +10,7 @@ use crate::inference::{CELL_COST, Deviations, Jackknife, Request, Resampler, con
 use crate::measures::Measure;
 use crate::order::Codes;
 use crate::report::Report;
-use crate::runtime::memory::{extend, resized};
+use crate::runtime::memory::{extend, keep_freed_memory, resized};
 use crate::runtime::simd::{WIDTH, vectorized};
 use crate::runtime::threads::{PARALLEL_ROWS, Team};
 use crate::sample::{
@@ -117,6 +117,18 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         }
     }
 
+    /// Whether a dataset takes more than the allocator would keep from call to call by itself.
+    fn needs_much_scratch(&self) -> bool {
+        self.data.line_len() >= PARALLEL_ROWS
+            && self.data.columns().is_some_and(|columns| {
+                self.pseudovalues
+                    || columns.indicators.len() > 1
+                    || columns.cluster.is_some()
+                    || columns.weights.is_some()
+                    || columns.strata.is_some()
+            })
+    }
+
     fn is_within_clusters(&self) -> bool {
         self.data
             .columns()
@@ -188,6 +200,9 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             self.data.indicators(),
         );
         let cluster = dataset.cluster();
+        if self.needs_much_scratch() {
+            keep_freed_memory();
+        }
         let count = if let Some(lane) = cluster {
             let team = team.only_if(lane.rows() >= PARALLEL_ROWS);
             let codes = if self.is_within_clusters() {
