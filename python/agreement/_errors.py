@@ -1,7 +1,11 @@
 """Errors, the warning, and the checks of plain options."""
 
 import numbers
+import sys
+import warnings
 from collections.abc import Sequence
+from itertools import takewhile
+from traceback import walk_stack
 from typing import Any
 
 import numpy as np
@@ -72,3 +76,10 @@ def generator(rng: Seed) -> "np.random.Generator":
 def stream_key(rng: Seed) -> int:
     """Draw the key of a call's resamples. The core calls this."""
     return int(generator(rng).integers(2**64, dtype=np.uint64))
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line that called the library."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    depth = len(list(takewhile(lambda module: module.startswith("agreement."), modules)))
+    warnings.warn(message, category, stacklevel=depth + 1)

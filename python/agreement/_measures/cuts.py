@@ -1,13 +1,12 @@
 """The cut points that broad sense agreement speaks of."""
 
-import warnings
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from agreement import _core, _text
-from agreement._errors import InputError, UndefinedError, UndefinedWarning, shown
+from agreement._errors import InputError, UndefinedError, UndefinedWarning, shown, warn
 from agreement._input import Column, arrays, design, read, roles
 from agreement._input.column import is_number
 from agreement._types import Array, Data, Direction, NanPolicy, OptionalData, Values
@@ -172,7 +171,7 @@ def cut_points(
             "validated_accuracy is undefined: one fold holds a whole level; merge it with a "
             "neighbouring level, or collect more data"
         )
-        warnings.warn(message, UndefinedWarning, stacklevel=2)
+        warn(message, UndefinedWarning)
     sizes = table.sum(axis=1)
     return CutPoints(
         table=frozen(table),

@@ -1,11 +1,10 @@
 """Tells of datasets that have no estimate, or no standard error."""
 
-import warnings
 from contextvars import ContextVar
 
 import numpy as np
 
-from agreement._errors import UndefinedError, UndefinedWarning
+from agreement._errors import UndefinedError, UndefinedWarning, warn
 from agreement._inference.evidence import Status
 from agreement._result import Result
 
@@ -19,7 +18,7 @@ def has_gaps(made: Result) -> bool:
     return bool((status if type(status) is Status else status.max(initial=0)) > 1)
 
 
-def report(made: Result, why_undefined: str, why_no_se: str, stacklevel: int) -> None:
+def report(made: Result, why_undefined: str, why_no_se: str) -> None:
     """Raise for a single undefined dataset; otherwise warn, once."""
     if made.status is Status.UNDEFINED:
         raise UndefinedError(f"{made._name} is undefined: {why_undefined}")
@@ -32,4 +31,4 @@ def report(made: Result, why_undefined: str, why_no_se: str, stacklevel: int) ->
             where = f" in {count} of {made.status.size} datasets" if np.ndim(made.status) else ""
             sentences.append(f"{made._name} {what}{where}: {why}")
     if warn_undefined.get():
-        warnings.warn(". ".join(sentences), UndefinedWarning, stacklevel=stacklevel + 1)
+        warn(". ".join(sentences), UndefinedWarning)

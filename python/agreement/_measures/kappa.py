@@ -255,5 +255,5 @@ def _kappa(arguments: Arguments, named: Mapping[str, object], *, are_marks: bool
         why_no_se = "cluster puts all findings in one cluster; it needs findings in two or more"
         if made.n_clusters is None:
             why_no_se = "there is only one finding; it needs two or more"
-        gaps.report(made, why_undefined, why_no_se, stacklevel=3)
+        gaps.report(made, why_undefined, why_no_se)
     return made

@@ -187,4 +187,4 @@ def _report(
         ):
             swap = ". There are many levels: if indicator and outcome are swapped, swap them back"
             why_undefined, why_no_se = why_undefined + swap, why_no_se + swap
-    gaps.report(made, why_undefined, why_no_se, stacklevel=4)
+    gaps.report(made, why_undefined, why_no_se)
