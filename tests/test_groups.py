@@ -152,7 +152,7 @@ def test_a_data_frame_of_patients_with_a_gap():
             lambda: ag.compare(
                 {1: ag.pk(x, y, cluster=PATIENT), 2: ag.pk(x, y, cluster=PATIENT.astype(str))}
             ),
-            "cluster has both 0 .* and '0'",
+            "cluster_labels, end to end, has both 0 .* and '0'",
         ),
     ],
 )
@@ -260,3 +260,47 @@ def test_a_reference_keeps_and_adjusts_only_its_pairs(reference):
             pvalue = every.differences[name, reference].test().pvalue
             assert_close(found.differences[reference, name].adjusted_pvalue, min(1, 2 * pvalue))
         assert found.overall == every.overall
+
+
+@pytest.mark.parametrize("order", [["c", "b", "a"], ["a", "b", "c", "d"]])
+def test_batches_with_other_labels_are_not_paired_by_position(order):
+    first = ag.pk(x, y, cluster=PATIENT, by=PHASE)
+    phase = np.where(PHASE == "c", "d", PHASE) if "d" in order else PHASE
+    second = ag.pk(x, y, cluster=PATIENT, by=pd.Categorical(phase, order))
+    with pytest.raises(ag.InputError, match="first has the labels 'a', 'b', 'c' but second"):
+        ag.compare_independent(first, second)
+    with pytest.raises(ag.InputError, match="same labels in the same order"):
+        ag.compare({1: first, 2: second})
+    assert ag.compare_independent(first, first).labels.tolist() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("backend", ["polars", "pyarrow"])
+def test_labels_that_only_pandas_holds_become_text(backend):
+    for by in (pd.cut(PATIENT, 2), pd.period_range("2020", periods=2, freq="Y")[PATIENT % 2]):
+        batch = ag.pk(x, y, by=by)
+        labels = pl.DataFrame(batch.to_frame(backend=backend))["label"].to_list()
+        assert labels == [str(label) for label in batch.labels]
+
+
+@pytest.mark.parametrize("series", [pd.Series, pl.Series, pa.array])
+@pytest.mark.parametrize("role", ["cluster", "strata"])
+def test_a_list_of_series_is_a_compound_label(role, series):
+    found = ag.pk(x, y, **{role: (series(PHASE), series(PATIENT))})
+    expected = ag.pk(x, y, **{role: 100 * np.unique(PHASE, return_inverse=True)[1] + PATIENT})
+    assert (found.estimate, found.se) == (expected.estimate, expected.se)
+
+
+@pytest.mark.parametrize("container", [np.array, list, pd.array, pd.Series, pl.Series, pa.array])
+def test_boolean_groups_keep_their_type(container):
+    batch = ag.pk(x, y, by=container((PATIENT > 7).tolist()))
+    assert repr(batch.to_dict()["labels"]) == "[False, True]"
+    assert batch[1].n == np.sum(PATIENT > 7)
+
+
+def test_data_frames_are_paired_by_position_unless_their_labels_object():
+    def batch(*names):
+        return ag.pk(pd.DataFrame(dict(zip(names, (x, -x), strict=True))), y, axis=0)
+
+    assert ag.compare_independent(batch("a", "b"), batch("c", "d")).labels is None
+    with pytest.raises(ag.InputError, match="same order"):
+        ag.compare_independent(batch("a", "b"), batch("b", "a"))

@@ -10,7 +10,7 @@ from agreement._input import labels, roles
 from agreement._input.arrays import factorize, first_place, listed, objects, unbroadcast
 from agreement._input.column import Column
 from agreement._input.counts import numbers
-from agreement._input.read import named_columns, read
+from agreement._input.read import is_from_frame_library, named_columns, read
 from agreement._types import Arguments
 
 
@@ -26,7 +26,7 @@ def columns_of(arguments: Arguments, others: Sequence[Column]) -> dict[str, Colu
             continue
         # Beside a batch, a data frame is a batch of labels too.
         is_single = all(column.values.ndim == 1 for column in others)
-        design[name] = read_labels(data, name, named_columns(data, name) if is_single else None)
+        design[name] = read_labels(data, name, _parts(data, name) if is_single else None)
     if arguments.get("weights") is not None:
         design["weights"] = numbers(
             read(arguments["weights"], "weights"), "pass numbers of 0 or more"
@@ -35,19 +35,32 @@ def columns_of(arguments: Arguments, others: Sequence[Column]) -> dict[str, Colu
     return design
 
 
-def read_labels(data: object, name: str, framed: dict[object, object] | None = None) -> Column:
+def _parts(data: object, name: str) -> list[object]:
+    """Return the columns of a compound label; none if the labels are one column, or a batch."""
+    if isinstance(data, (list, tuple)) and data:
+        # A list of arrays is a batch of clusters or strata, but `by` has no batches.
+        is_column = name == "by" and hasattr(data[0], "__array__") and np.ndim(data[0])
+        return list(data) if is_column or all(map(_is_series, data)) else []
+    return list((named_columns(data, name) or {}).values())
+
+
+def _is_boolean(data: object) -> bool:
+    if isinstance(data, (list, tuple)):
+        return bool(data) and all(isinstance(item, (bool, np.bool_)) for item in data)
+    return str(getattr(data, "dtype", getattr(data, "type", ""))).lower().startswith("bool")
+
+
+def _is_series(data: object) -> bool:
+    return is_from_frame_library(data) and hasattr(data, "__len__")
+
+
+def read_labels(data: object, name: str, parts: Sequence[object] | None = None) -> Column:
     """Read labels so that the values ascend with them, or follow the categories of groups."""
-    if framed:
-        return _compound([read_labels(part, name) for part in framed.values()])
-    if (
-        name == "by"
-        and isinstance(data, (list, tuple))
-        and data
-        and hasattr(data[0], "__array__")
-        and np.ndim(data[0])
-    ):
-        return _compound([read_labels(part, name) for part in data])
+    if parts:
+        return _compound([read_labels(part, name) for part in parts])
     column = read(data, name, compound=True)
+    if name == "by" and column.labels is None and _is_boolean(data):
+        return column._replace(labels=objects([False, True]))
     labels.check_distinct(column, are_units=name != "by")
     is_categorical = column.order == "declared" or str(getattr(data, "dtype", "")) == "category"
     return column if name == "by" and is_categorical else column.ascending()

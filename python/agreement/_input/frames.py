@@ -1,5 +1,6 @@
 """Unpacks and makes pandas, polars and pyarrow objects. Imported only when one is needed."""
 
+import datetime
 from typing import Any, NamedTuple, get_args
 
 import narwhals.stable.v2 as nw
@@ -10,6 +11,8 @@ from agreement._core import choice
 from agreement._errors import InputError
 from agreement._types import Array, Backend
 from agreement._values import name_text
+
+_PLAIN_LABELS = (str, int, float, datetime.date, datetime.time, datetime.timedelta)
 
 
 class Unpacked(NamedTuple):
@@ -141,8 +144,11 @@ def frame_of(columns: dict[str, Any], backend: Backend) -> Any:
         if not isinstance(values, tuple):
             return values
         labels, codes = values
-        # Only pandas holds tuples, or labels of several types.
-        if backend != "pandas" and (len(kinds := set(map(type, labels))) > 1 or tuple in kinds):
+        # Only pandas holds tuples, intervals and other objects, or labels of several types.
+        if backend != "pandas" and (
+            len(kinds := set(map(type, labels))) > 1
+            or not all(issubclass(kind, _PLAIN_LABELS) for kind in kinds)
+        ):
             labels = list(map(name_text, labels))
         return nw.new_series(name, labels, backend=backend)[codes]
 

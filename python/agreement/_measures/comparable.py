@@ -10,6 +10,7 @@ from agreement._inference.evidence import Status
 from agreement._input import arrays
 from agreement._measures.bsa import BSAResult
 from agreement._result import Result
+from agreement._types import Array, Shape
 
 
 def check_one_measure(results: Mapping[str, Result]) -> None:
@@ -37,6 +38,27 @@ def check_one_measure(results: Mapping[str, Result]) -> None:
         name: arrays.listed(own.levels) for name, own in defined.items() if own.levels is not None
     }
     _check_levels(lists, "the levels {}")
+
+
+def shared_labels(results: Mapping[str, Result], shape: Shape) -> Array | None:
+    """Return the labels of batches that are paired by position, and refuse any that differ."""
+    labelled = {
+        name: (own, arrays.listed(own.labels))
+        for name, own in results.items()
+        if own.labels is not None and own.labels.shape == shape
+    }
+    if not labelled:
+        return None
+    first, (one, expected) = next(iter(labelled.items()))
+    for name, (other, own) in labelled.items():
+        # Data frames with no label in common may well name the same datasets otherwise.
+        if own != expected and (one._are_groups or other._are_groups or set(own) & set(expected)):
+            raise InputError(
+                f"{first} has the labels {shown(expected)} but {name} {shown(own)}; index both so "
+                "that they hold the same labels in the same order, or take single results from "
+                "split()"
+            )
+    return one.labels if all(own == expected for _, own in labelled.values()) else None
 
 
 def _check_levels(levels: Mapping[str, int | list[object]], phrase: str) -> None:

@@ -9,7 +9,7 @@ from agreement import _core
 from agreement._errors import InputError
 from agreement._inference.comparison import Comparison, check_options, comparison
 from agreement._input import arrays, design
-from agreement._measures.comparable import check_one_measure
+from agreement._measures.comparable import check_one_measure, shared_labels
 from agreement._result import Result
 from agreement._types import Adjust, Array, Shape
 
@@ -75,6 +75,7 @@ def compare(
     shape = tuple(
         _core.broadcast_shape([(name, np.asarray(own.n)) for name, own in quoted.items()])
     )
+    shared_labels(quoted, shape)
     if are_groups and next(iter(named.values())).n_clusters is None:
         contrasts = _independent(np.array([result.se for result in named.values()]))
     else:
@@ -112,7 +113,7 @@ def _by_cluster(results: Mapping[str, Result], shape: Shape) -> list[dict[str, A
             )
         parts.append((len(labels), result._by_unit, result._starts))
         labels += arrays.listed(result.cluster_labels)
-    column = design.read_labels(arrays.objects(labels), "cluster")
+    column = design.read_labels(arrays.objects(labels), "the results' cluster_labels, end to end,")
     codes = arrays.factorize(column.values)[0]
     return [
         {

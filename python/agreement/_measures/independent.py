@@ -1,16 +1,15 @@
 """The comparison of two groups that share no patients."""
 
-import warnings
 from typing import Literal
 
 import numpy as np
 
 from agreement._core import broadcast_shape, choice
-from agreement._errors import InputError
+from agreement._errors import InputError, warn
 from agreement._inference.difference import Difference, difference, welch_df
 from agreement._inference.evidence import Status
 from agreement._input import arrays
-from agreement._measures.comparable import check_one_measure
+from agreement._measures.comparable import check_one_measure, shared_labels
 from agreement._measures.kappa import KappaResult
 from agreement._result import Result
 
@@ -60,6 +59,7 @@ def compare_independent(
         df=np.where(status == Status.UNDEFINED, np.nan, df),
         n=one.n + other.n,
         n_clusters=None if first.n_clusters is None or second.n_clusters is None else units,
+        labels=shared_labels({"first": first, "second": second}, np.shape(status)),
         _units=units,
         _is_paired=False,
     )
@@ -80,8 +80,7 @@ def _check_comparable(first: Result, second: Result, method: str) -> None:
         set() if own is None else set(arrays.listed(own)) for own in [*labels, None, None][:2]
     )
     if common := len(one & other):
-        warnings.warn(
+        warn(
             f"first and second share {common} cluster labels, so the standard error is wrong if "
-            "those are the same patients; use compare, or relabel them if they are different",
-            stacklevel=3,
+            "those are the same patients; use compare, or relabel them if they are different"
         )
