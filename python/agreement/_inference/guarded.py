@@ -72,6 +72,7 @@ class _Guarded:
         """Return the lower side, its mirror image, and that of a perfect result."""
         share, debiased = scale.to_share(estimate), scale.to_share(debiased)
         variance = (se / scale.slope(share)) ** 2
+        design = self._allowances(*design)
         lower = self._side(share, debiased, variance, *design)
         return (
             lower,
@@ -79,54 +80,38 @@ class _Guarded:
             self._side(1.0, 1.0, 0.0, *design),
         )
 
-    def _side(
-        self,
-        share: Values,
-        debiased: Values,
-        variance: Values,
-        unit: Values,
-        row: Values,
-        ties: Values,
-    ) -> _Side:
+    def _allowances(self, unit: Values, row: Values, ties: Values) -> tuple[Values, ...]:
+        """Return what every side takes from the design."""
+        raise NotImplementedError
+
+    def _side(self, share: Values, debiased: Values, variance: Values, *design: Values) -> _Side:
         raise NotImplementedError
 
 
 class GuardedPairs(_Guarded):
     """For P_K and BSA. The unseen unit does no better than chance."""
 
-    def _side(
-        self,
-        share: Values,
-        debiased: Values,
-        variance: Values,
-        unit: Values,
-        row: Values,
-        ties: Values,
-    ) -> _Side:
-        beyond = larger(share - 0.5, 0.0)
+    def _allowances(self, unit: Values, row: Values, ties: Values) -> tuple[Values, ...]:
         # An unseen cluster pulls further, by as much as it outweighs a row.
-        centre = larger(
-            smaller(debiased, share) - beyond * (unit / 2 + larger(unit - row, 0.0)), 0.0
-        )
+        return unit, unit / 2 + larger(unit - row, 0.0), row * row / 6, 6 * ties * unit
+
+    def _side(self, share: Values, debiased: Values, variance: Values, *design: Values) -> _Side:
+        (unit, pull, grain, rarity), beyond = design, larger(share - 0.5, 0.0)
+        centre = larger(smaller(debiased, share) - beyond * pull, 0.0)
         spread = centre * (1 - centre)
-        variance = variance + (unit * beyond) ** 2 / 2 + spread * (row * row / 6)
+        variance = variance + (unit * beyond) ** 2 * 0.5 + spread * grain
         # The floor stands for values of the indicator that are too rare to have shown up.
-        return _Side(centre, larger(variance, (6 * ties * unit * spread) ** 2))
+        return _Side(centre, larger(variance, (rarity * spread) ** 2))
 
 
 class GuardedFindings(_Guarded):
     """For kappa. The raters agree on none of the unseen unit's findings, or on all."""
 
-    def _side(
-        self,
-        share: Values,
-        debiased: Values,
-        variance: Values,
-        unit: Values,
-        row: Values,
-        ties: Values,
-    ) -> _Side:
-        pull = unit * share
+    def _allowances(self, unit: Values, row: Values, ties: Values) -> tuple[Values, ...]:
+        return (unit,)
+
+    def _side(self, share: Values, debiased: Values, variance: Values, *design: Values) -> _Side:
+        pull = design[0] * share
         return _Side(share - pull / 2, variance + pull * pull / 2)
 
 
