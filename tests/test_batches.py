@@ -219,3 +219,11 @@ def test_a_level_that_lives_in_one_cluster():
     assert ag.pk(X, Y, cluster=cluster).status == ag.Status.OK
     with pytest.warns(ag.UndefinedWarning, match="level 1"):
         assert ag.pk(X, [0, 0, 0, 0, 1, 1], cluster=cluster).status == ag.Status.NO_SE
+
+
+@allow_undefined
+def test_the_intervals_of_a_batch_too_long_for_one_piece():
+    batch = ag.pk(*noisy((70_001, 9), 2))
+    whole = np.array(batch.confidence_interval()[:2])
+    for part in (slice(50), slice(32_750, 32_800), slice(-50, None)):
+        np.testing.assert_array_equal(whole[:, part], batch[part].confidence_interval()[:2])
