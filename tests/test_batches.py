@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from samples import MEASURES, TABLES, X, Y, each_measure, each_rule, noisy
+from samples import MEASURES, TABLES, X, Y, allow_undefined, each_measure, each_rule, noisy
 
 import agreement as ag
 
