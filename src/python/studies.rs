@@ -299,6 +299,9 @@ pub fn short_columns<'py>(
         return Ok(None);
     }
     let (options, batch): (&Options, _) = (&arguments.extract()?, &Batch::of_one(rows));
+    if options.axis != -1 || options.pseudovalues {
+        return Ok(None);
+    }
     let reversed = options.directions == [Direction::Decreasing];
     let data = Data::Columns(Columns {
         split: &Split::Lines { datasets: 1, rows },
@@ -320,9 +323,9 @@ pub fn short_columns<'py>(
     })
     .ordinal(measure, data, 0)
     {
-        Ok((mut results, _)) if options.axis == -1 && !options.pseudovalues => Ok(results.pop()),
+        Ok((mut results, _)) => Ok(results.pop()),
         Err(error) if !error.is_instance_of::<call::BadValue>(py) => Err(error),
-        _ => Ok(None),
+        Err(_) => Ok(None),
     }
 }
 

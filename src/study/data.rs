@@ -21,6 +21,12 @@ pub struct Columns<'a> {
     pub omit_missing: bool,
 }
 
+impl Columns<'_> {
+    pub fn has_design(&self) -> bool {
+        self.cluster.is_some() || self.strata.is_some() || self.weights.is_some()
+    }
+}
+
 pub enum Data<'a> {
     Columns(Columns<'a>),
     /// By dataset, indicator value and outcome level, the last two ascending.

@@ -81,6 +81,9 @@ impl<M: Measure> Study for OrdinalStudy<'_, M> {
     }
 
     fn analyse(&self, scratch: &mut Scratch<M>, sink: &mut Sink, team: Team) -> Result<()> {
+        if self.needs_much_scratch() {
+            keep_freed_memory();
+        }
         let mut datasets = sink.part.datasets();
         let mut passed_over = WIDTH;
         while let Some(columns) = self.short_columns().filter(|_| datasets.len() >= WIDTH) {
@@ -121,11 +124,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
     fn needs_much_scratch(&self) -> bool {
         self.data.line_len() >= PARALLEL_ROWS
             && self.data.columns().is_some_and(|columns| {
-                self.pseudovalues
-                    || columns.indicators.len() > 1
-                    || columns.cluster.is_some()
-                    || columns.weights.is_some()
-                    || columns.strata.is_some()
+                self.pseudovalues || columns.indicators.len() > 1 || columns.has_design()
             })
     }
 
@@ -146,7 +145,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                     ..
                 }
             );
-            is_plain && is_short && columns.indicators.len() == 1 && columns.cluster.is_none()
+            is_plain && is_short && columns.indicators.len() == 1 && !columns.has_design()
         })
     }
 
@@ -200,9 +199,6 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             self.data.indicators(),
         );
         let cluster = dataset.cluster();
-        if self.needs_much_scratch() {
-            keep_freed_memory();
-        }
         let count = if let Some(lane) = cluster {
             let team = team.only_if(lane.rows() >= PARALLEL_ROWS);
             let codes = if self.is_within_clusters() {
