@@ -9,28 +9,23 @@ use crate::runtime::simd::{WIDTH, Words};
 pub const MARK: i64 = 1 << 61;
 
 /// Batcher's odd-even merge sort, as the pairs of positions to put in order.
-#[derive(Default)]
 pub struct Network {
-    len: usize,
     pairs: Vec<[u8; 2]>,
 }
 
 impl Network {
     /// For up to 256 positions.
-    pub fn prepare(&mut self, len: usize) {
-        if std::mem::replace(&mut self.len, len) == len {
-            return;
-        }
-        self.pairs.clear();
+    pub fn new(len: usize) -> Self {
+        let mut pairs = Vec::new();
         for run in (0..len.next_power_of_two().ilog2()).map(|bits| 1 << bits) {
             for distance in (0..=usize::ilog2(run)).rev().map(|bits| 1 << bits) {
                 let lows = (distance % run..len.saturating_sub(distance))
                     .filter(|low| (low - distance % run) & distance == 0);
                 let inside = lows.filter(|low| low / (2 * run) == (low + distance) / (2 * run));
-                self.pairs
-                    .extend(inside.map(|low| [low as u8, (low + distance) as u8]));
+                pairs.extend(inside.map(|low| [low as u8, (low + distance) as u8]));
             }
         }
+        Self { pairs }
     }
 
     #[inline(always)]

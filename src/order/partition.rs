@@ -25,8 +25,7 @@ pub fn sort(
     let splitters = Splitters::sample(lane, buckets)?;
     let buckets = splitters.buckets();
 
-    // As one allocation this is most of a call's memory, and glibc then keeps it for the next call
-    // even if no pool has been started.
+    // As one allocation this is most of a call's memory, and glibc then keeps it for the next call.
     let mut grouped: Vec<i64> = zeroed(rows + rows.div_ceil(2))?;
     let (keys, grouped_tags) = grouped.split_at_mut(rows);
     let grouped_tags = &mut bytemuck::cast_slice_mut(grouped_tags)[..rows];

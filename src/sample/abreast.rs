@@ -43,8 +43,6 @@ struct OwnLevels {
 
 impl Abreast {
     pub fn new(rows: usize) -> Self {
-        let mut network = Network::default();
-        network.prepare(rows);
         let words = || Box::new([Words::default(); 256]);
         Self {
             rows,
@@ -57,7 +55,7 @@ impl Abreast {
             own: Default::default(),
             indicator: vec![0; WIDTH * rows],
             lines: vec![0; WIDTH * rows],
-            network,
+            network: Network::new(rows),
         }
     }
 

@@ -39,15 +39,6 @@ pub struct TallyReader {
     votes: Vec<[u32; 2]>,
 }
 
-impl Tallies<'_> {
-    pub fn columns(&self) -> &[Column<'_>] {
-        match self {
-            Self::Counts(counts) => counts,
-            Self::Marks { raters, .. } => raters,
-        }
-    }
-}
-
 impl TallyReader {
     /// Gives `take` the tallies of so many selected `rows`, a piece at a time, with its first place.
     pub fn read(
