@@ -196,11 +196,15 @@ class Comparison(Generic[R_co]):
             np.all(self._contrasts["shared"].min(axis=-1, initial=np.inf) >= units.max(axis=-1))
         )
 
+    def _pair_of(self, a: Values, b: Values) -> Values:
+        """Return where two results' contrast stands among those of all pairs."""
+        low, high = np.minimum(a, b), np.maximum(a, b)
+        return low * (2 * len(self.results) - low - 3) // 2 + high - 1
+
     def _between(self, a: Values, b: Values, **more: Values) -> Difference:
         """Return the difference of the results at two places, or those of two arrays of places."""
         first, second = self._stacked.at(a), self._stacked.at(b)
-        low, high = np.minimum(a, b), np.maximum(a, b)
-        pair = low * (2 * len(self.results) - low - 3) // 2 + high - 1
+        pair = self._pair_of(a, b)
         se, acceleration = (self._contrasts[name][..., pair] for name in ("se", "acceleration"))
         df, n, units, status = (
             first.df,
@@ -292,12 +296,13 @@ class Differences(Mapping[tuple[Any, Any], Difference]):
         if not (isinstance(pair, tuple) and len(pair) == len(of._places.keys() & pair) == 2):
             raise KeyError(pair)
         a, b = of._places[pair[0]], of._places[pair[1]]
-        low, high = sorted([a, b])
-        place = low * (2 * len(of.results) - low - 3) // 2 + high - 1
-        if of.reference is not None:
-            if (reference := of._places[of.reference]) not in (a, b):
-                raise KeyError(pair)
-            place = high - 1 if low == reference else low
+        if of.reference is None:
+            place = of._pair_of(a, b)
+        elif (reference := of._places[of.reference]) in (a, b):
+            other = b if a == reference else a
+            place = other - (other > reference)
+        else:
+            raise KeyError(pair)
         first = of.results[pair[0]]
         return of._between(
             a,

@@ -143,9 +143,9 @@ def variance_at(found: Evidence, null: float) -> Values:
 def guard_of(first: Evidence, second: Evidence, se: Values) -> tuple[Values, ...]:
     """Return a difference's variance and its growth, below the estimate and then above it."""
     guard: list[Values] = []
+    part = se * se / (first.se**2 + second.se**2 + _TINY)
     for sign in (1, -1):
         (floor, growth), (other_floor, other_growth) = _term(first, sign), _term(second, -sign)
-        part = se * se / (first.se**2 + second.se**2 + _TINY)
         guard += (
             larger(se * se, floor + other_floor),
             1.25 * part * larger(growth + other_growth, 0.0),

@@ -54,8 +54,7 @@ def check_distinct(column: Column, *, are_units: bool = False) -> None:
         if (other := first_of.setdefault(keys[code], code)) != code:
             raise InputError(
                 f"{column.name} has both {_cell(column, other)} and {_cell(column, code)}; clean "
-                "the "
-                "labels, or pass integer codes if they really differ"
+                "the labels, or pass integer codes if they really differ"
             )
         if not words.isdisjoint(keys[code].split("\1")):
             raise InputError(

@@ -102,10 +102,8 @@ def _by_cluster(results: Mapping[str, Result], shape: Shape) -> list[dict[str, A
         if result.cluster_labels is None:
             raise InputError(
                 f"{name} has no clusters, so what it shares with the others is unknown; pass "
-                "cluster= "
-                "(row numbers, if rows are independent), or use compare_paired for the same "
-                "rows, or "
-                "by= or compare_independent for separate groups"
+                "cluster= (row numbers, if rows are independent), or use compare_paired for the "
+                "same rows, or by= or compare_independent for separate groups"
             )
         if result._by_unit is None:
             raise InputError(

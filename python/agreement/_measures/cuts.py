@@ -9,6 +9,7 @@ from agreement import _core, _text
 from agreement._errors import InputError, UndefinedError, UndefinedWarning, shown, warn
 from agreement._input import Column, arrays, design, read, roles
 from agreement._input.column import is_number
+from agreement._measures.gaps import TOO_FEW_LEVELS
 from agreement._types import Array, Data, Direction, NanPolicy, OptionalData, Values
 from agreement._values import frozen, name_text, plain, same, unwrapped
 
@@ -157,9 +158,7 @@ def cut_points(
     if declared and y.labels is None:
         roles.check_levels_met(y, met, declared)
     if len(met) < 2:
-        raise UndefinedError(
-            "outcome has fewer than two levels; it needs complete rows at two or more"
-        )
+        raise UndefinedError(f"outcome {TOO_FEW_LEVELS}")
     if empty := sorted(set(declared).difference(met.tolist())):
         raise UndefinedError(
             f"outcome has no rows at level {shown(arrays.listed(y.labels_of(np.array(empty))))}; "

@@ -8,6 +8,8 @@ from agreement._errors import UndefinedError, UndefinedWarning, warn
 from agreement._inference.evidence import Status
 from agreement._result import Result
 
+TOO_FEW_LEVELS = "has fewer than two levels; it needs complete rows at two or more"
+
 # A simulation counts undefined replicates, so it turns off the warning about them.
 warn_undefined = ContextVar("warn_undefined", default=True)
 

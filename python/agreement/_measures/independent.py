@@ -75,10 +75,11 @@ def _check_comparable(first: Result, second: Result, method: str) -> None:
                 "pseudovalues; pass 'welch' or 'normal'"
             )
     broadcast_shape([(name, np.asarray(result.n)) for name, result in named.items()])
-    labels = [result.cluster_labels for result in named.values() if not np.ndim(result.n)]
-    one, other = (
-        set() if own is None else set(arrays.listed(own)) for own in [*labels, None, None][:2]
-    )
+    if np.ndim(first.n) or np.ndim(second.n):
+        return
+    if first.cluster_labels is None or second.cluster_labels is None:
+        return
+    one, other = set(arrays.listed(first.cluster_labels)), set(arrays.listed(second.cluster_labels))
     if common := len(one & other):
         warn(
             f"first and second share {common} cluster labels, so the standard error is wrong if "

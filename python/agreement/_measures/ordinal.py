@@ -107,9 +107,7 @@ def on_columns(
         shared["levels"] = roles.labels_of(outcome, met)
     if level_pairs:
         if len(levels := arrays.listed(roles.labels_of(outcome, notes["groups"]))) < 2:
-            raise UndefinedError(
-                "outcome has fewer than two levels; it needs complete rows at two or more"
-            )
+            raise UndefinedError(f"outcome {gaps.TOO_FEW_LEVELS}")
         shared["labels"] = frozen(arrays.objects(list(itertools.combinations(levels, 2))))
     elif columns[0].names is not None:
         shared["labels"] = roles.datasets_of(columns[0], arguments["axis"], replies[0]["n"].shape)
@@ -151,7 +149,7 @@ def _report(
     def named(levels: Sequence[Any]) -> str:
         return shown(arrays.listed(outcome.labels_of(np.array(levels))))
 
-    why_undefined = f"{name} has fewer than two levels; it needs complete rows at two or more"
+    why_undefined = f"{name} {gaps.TOO_FEW_LEVELS}"
     if "strata" in roled:
         why_undefined = (
             f"no stratum has rows at two levels of {name}; merge strata, or leave them out"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
-from agreement._lazy import frames, importing
+from agreement._report import frame
 from agreement._types import Array, Backend
 from agreement._values import frozen, plain, same
 
@@ -147,8 +147,7 @@ class Simulations(Mapping[Key, Simulation]):
         for name in FIGURES:
             columns[name] = [math.nan if value is None else value for value in self._column(name)]
             columns[f"{name}_mcse"] = [own.mcse.get(name, math.nan) for own in self.values()]
-        with importing:
-            return frames.frame_of(columns, backend)
+        return frame(columns, backend)
 
     def __repr__(self) -> str:
         columns = [_aligned([title, *cells, ""], "<") for title, cells in self._labels().items()]
