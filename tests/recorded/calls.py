@@ -1,8 +1,9 @@
 """Calls whose results are recorded from each release, and the figures that are kept of them.
 
-With a release installed, ``python tests/recorded/calls.py`` writes that release's file.
+With the latest release installed, ``python tests/recorded/calls.py`` writes that release's file.
 """
 
+import contextlib
 import dataclasses
 import pickle
 import warnings
@@ -77,7 +78,8 @@ def ordinal_calls(name, measure, table, rule):
         yield f"{name} {method}", partial(ag.compare_independent, *groups, method=method)
 
 
-def calls():
+def first_calls():
+    """Those that 0.1.0 could make."""
     yield from ordinal_calls("pk", ag.pk, ag.pk_table, {})
     yield from ordinal_calls("bsa", ag.bsa, ag.bsa_table, {})
     yield from ordinal_calls("strict", ag.bsa, ag.bsa_table, {"ties": "strict"})
@@ -94,8 +96,85 @@ def calls():
     yield "simulate", partial(ag.simulate, trial, 300, truth=0.8, null=0.5, method="logit", rng=1)
 
 
+def design_calls(measure):
+    name, resampled = measure.__name__, {"n_resamples": 12, "rng": 1}
+    for shape in ((60,), (3000,), (5, 48)):
+        x, y = sample(3, 40, *shape)
+        patient, group = (
+            integers(3, 11, shape[-1]),
+            np.array(list("uvw"))[integers(9, 3, shape[-1])],
+        )
+        designs = {
+            "weights": {"weights": 1 + integers(10, 7, *shape) / 4},
+            "level weights": {"weights": 3.0 - y},
+        }
+        if measure is ag.pk:
+            designs["strata"] = {"strata": integers(11, 3, shape[-1])}
+            designs["small strata"] = {"strata": patient}
+        if len(shape) == 1:
+            designs["by"] = {"by": group}
+        for design, options in designs.items():
+            where = f"{name} {shape} {design}"
+            options |= {"pseudovalues": x.size < 800}
+            yield where, partial(measure, x, y, **options, **resampled)
+            yield f"{where} clusters", partial(measure, x, y, cluster=patient, **options)
+    x, y = sample(3, 50, 120)
+    patient, group = integers(3, 15, 120), np.array(list("uvw"))[integers(9, 3, 120)]
+    three = {"a": x, "b": x + integers(6, 3, 120), 3: -x.round()}
+    paired = partial(ag.compare_paired, three, y, measure=name)
+    yield f"{name} reference", partial(paired, reference="b", adjust="bonferroni", **resampled)
+    yield f"{name} paired by", partial(paired, by=group, cluster=patient, reference=3)
+    yield f"{name} paired weights", partial(paired, weights=1 + integers(10, 7, 120), adjust=None)
+    yield f"{name} groups", partial(ag.compare, measure(x, y, by=group))
+    yield f"{name} shared", partial(ag.compare, measure(x, y, by=group, cluster=patient))
+    visits = {
+        visit: measure(x[own], y[own], cluster=patient[own] + 5 * visit)
+        for visit, own in enumerate(np.split(np.arange(120), 3))
+    }
+    yield f"{name} visits", partial(ag.compare, visits, reference=0)
+
+
+def two_trials(rng, size):
+    return {"short": trial(rng, size), "long": ag.bsa(*sample(3, 99, size, 40))}
+
+
+def second_calls():
+    """Those that 0.2.0 added."""
+    yield from design_calls(ag.pk)
+    yield from design_calls(ag.bsa)
+    x, y = sample(4, 50, 200)
+    patient, names = integers(3, 20, 200), ["none", "mild", "moderate", "severe"]
+    for cluster in (None, patient):
+        where = f"{cluster is None}"
+        yield f"areas {where}", partial(ag.level_areas, x, y, cluster=cluster)
+        yield f"cuts {where}", partial(ag.cut_points, x, y, cluster=cluster)
+    yield (
+        "named levels",
+        partial(ag.pk, -x, np.take(names, y), levels=names, direction="decreasing"),
+    )
+    marks, group = integers(12, 2, 5, 200), integers(13, 2, 200)
+    unread = np.where(integers(14, 6, 5, 20)[:, patient], marks, np.nan)
+    findings = partial(ag.free_response_kappa_findings, pseudovalues=True)
+    yield "raters", partial(findings, *marks, n_resamples=50, rng=1)
+    yield "raters unread", partial(findings, *unread, cluster=patient, nan_policy="omit")
+    yield "raters by", partial(findings, *marks[:3], cluster=patient, by=group)
+    yield "kappa by", partial(ag.free_response_kappa, *marks[:3], by=group)
+    yield "kappa shared", partial(ag.compare, findings(*marks, cluster=patient, by=group))
+    options = {"truth": 0.7, "null": 0.5, "method": "t", "keep": True, "rng": 1}
+    yield "simulations", partial(ag.simulate, two_trials, 200, **options)
+
+
+CALLS = {"0.1.0": first_calls, "0.2.0": second_calls}
+
+
 def figures(result):
     """Every public number of a result, by name."""
+    if not dataclasses.is_dataclass(result):
+        return {
+            f"{key}: {name}": value
+            for key, item in result.items()
+            for name, value in figures(item).items()
+        }
     names = [field.name for field in dataclasses.fields(result)] + DERIVED.split()
     found = {name: getattr(result, name) for name in names if hasattr(result, name)}
     found = {name: value for name, value in found.items() if name[0] != "_"}
@@ -114,12 +193,15 @@ def figures(result):
                 found[f"{method or 'default'} test"] = [*result.test(0.25, method=method)]
         except ag.InputError:
             continue
+    if isinstance(result, (ag.PKResult, ag.BSAResult)):
+        with contextlib.suppress(ag.InputError):
+            found["independence statistic"] = result.test(method="independence").statistic
     return found
 
 
 def results():
     with warnings.catch_warnings(action="ignore", category=ag.UndefinedWarning):
-        for name, call in calls():
+        for name, call in (each for calls in CALLS.values() for each in calls()):
             try:
                 yield name, call()
             except ag.UndefinedError:
