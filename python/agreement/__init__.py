@@ -8,7 +8,7 @@ from agreement._core import __version__
 from agreement._errors import InputError, UndefinedError, UndefinedWarning
 from agreement._inference.comparison import Comparison
 from agreement._inference.difference import Difference
-from agreement._inference.evidence import HypothesisTest, Interval, Status
+from agreement._inference.summary import HypothesisTest, Interval, Status
 from agreement._measures.bsa import BSAResult, bsa, bsa_table
 from agreement._measures.compare import compare
 from agreement._measures.cuts import CutPoints, cut_points

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from agreement._inference.evidence import HypothesisTest, Interval, Status
+from agreement._inference.summary import HypothesisTest, Interval, Status
 from agreement._input.arrays import listed
 from agreement._lazy import frames, importing
 from agreement._types import Backend, MethodName, Values

@@ -9,8 +9,8 @@ import numpy as np
 from agreement import _by_unit, _report, _text
 from agreement._core import choice
 from agreement._errors import InputError, real
-from agreement._inference.evidence import Evidence, HypothesisTest, Interval, Scale, Status
 from agreement._inference.methods import METHODS, Method
+from agreement._inference.summary import HypothesisTest, Interval, Scale, Status, Summary
 from agreement._input.arrays import listed
 from agreement._types import Alternative, Array, Backend, MethodName, TestName, Values
 from agreement._values import frozen, same, unwrapped
@@ -151,7 +151,7 @@ class Result:
         tail = (1 - real(confidence_level, "confidence_level", 0, 1, closed=False)) / 2
         chosen = self._method(method, self._resampled_methods())
         with np.errstate(all="ignore"):
-            low, high = chosen.interval(self._evidence(), tail)
+            low, high = chosen.interval(self._summary(), tail)
         return Interval(unwrapped(low), unwrapped(high))
 
     def test(
@@ -189,7 +189,7 @@ class Result:
         choice(alternative, "alternative", get_args(Alternative))
         chosen = self._method(method, self._tests)
         with np.errstate(all="ignore"):
-            return HypothesisTest(*map(unwrapped, chosen.test(self._evidence(), null, alternative)))
+            return HypothesisTest(*map(unwrapped, chosen.test(self._summary(), null, alternative)))
 
     def to_dict(
         self, confidence_level: float = 0.95, method: MethodName | None = None
@@ -295,10 +295,10 @@ class Result:
         )
         return self._guarded if name == "guarded" else METHODS[name]
 
-    def _evidence(self, **own: Values) -> Evidence:
+    def _summary(self, **own: Values) -> Summary:
         figures = self.estimate, self.se, self.jackknife_estimate, self.df, self.n, self.status
         design = self._units, self._comparisons, self._acceleration
-        return Evidence(
+        return Summary(
             self._scale(),
             *figures,
             *design,

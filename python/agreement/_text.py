@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agreement._inference.evidence import HypothesisTest, Status
+from agreement._inference.summary import HypothesisTest, Status
 from agreement._input.arrays import listed
 from agreement._report import Rows, rows_of
 from agreement._types import Array

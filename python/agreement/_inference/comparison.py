@@ -12,8 +12,8 @@ from agreement import _report, _stored, _text
 from agreement._core import choice
 from agreement._errors import InputError, shown
 from agreement._inference.difference import Difference, difference, welch_df
-from agreement._inference.evidence import Evidence, HypothesisTest, Status
 from agreement._inference.multiple import adjusted, hotelling, symmetric
+from agreement._inference.summary import HypothesisTest, Status, Summary
 from agreement._input.arrays import listed
 from agreement._result import Result
 from agreement._types import Adjust, Array, Backend, MethodName, Values
@@ -174,8 +174,8 @@ class Comparison(Generic[R_co]):
         return {name: place for place, name in enumerate(self.results)}
 
     @cached_property
-    def _stacked(self) -> Evidence:
-        return Evidence.stacked([result._evidence() for result in self.results.values()])
+    def _stacked(self) -> Summary:
+        return Summary.stacked([result._summary() for result in self.results.values()])
 
     @cached_property
     def _pairs(self) -> Array:

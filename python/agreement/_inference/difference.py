@@ -5,8 +5,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from agreement._inference.evidence import Evidence, Scale
 from agreement._inference.guarded import GuardedDifference, guard_of
+from agreement._inference.summary import Scale, Summary
 from agreement._result import Result, finished
 from agreement._types import MethodName, Values
 from agreement._values import frozen, unwrapped
@@ -57,14 +57,14 @@ class Difference(Result):
         )
         return classic if self._below is None else ("guarded", *classic)
 
-    def _evidence(self, **own: Values) -> Evidence:
-        return super()._evidence(guard=None if self._below is None else attrgetter(*_GUARD)(self))
+    def _summary(self, **own: Values) -> Summary:
+        return super()._summary(guard=None if self._below is None else attrgetter(*_GUARD)(self))
 
     def _resampled_methods(self) -> tuple[MethodName, ...]:
         return super()._resampled_methods() if self._is_paired else ()
 
 
-def difference(first: Evidence, second: Evidence, **fields: Values) -> Difference:
+def difference(first: Summary, second: Summary, **fields: Values) -> Difference:
     """Make `first` less `second`, given the fields that depend on how they are related."""
     fields |= {
         "estimate": first.estimate - second.estimate,
@@ -77,7 +77,7 @@ def difference(first: Evidence, second: Evidence, **fields: Values) -> Differenc
     return finished(Difference, {name: frozen(unwrapped(value)) for name, value in fields.items()})
 
 
-def welch_df(first: Evidence, second: Evidence) -> Values:
+def welch_df(first: Summary, second: Summary) -> Values:
     """Return the degrees of freedom of the difference of two independent results."""
     one, other = first.se**2, second.se**2
     welch = np.divide((one + other) ** 2, one**2 / first.df + other**2 / second.df)

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from agreement._inference.evidence import HypothesisTest
+from agreement._inference.summary import HypothesisTest
 from agreement._input.arrays import factorize
 from agreement._lazy import special
 from agreement._types import Alternative, Array, Limits, Values

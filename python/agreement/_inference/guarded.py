@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement._inference import formulas
-from agreement._inference.evidence import Evidence, HypothesisTest, Scale
+from agreement._inference.summary import HypothesisTest, Scale, Summary
 from agreement._types import Alternative, Limits, Values
 from agreement._values import in_pieces, larger, smaller
 
@@ -38,32 +38,32 @@ class _Side(NamedTuple):
 class _Guarded:
     """Wilson's limits for a proportion that half an unseen unit has pulled back."""
 
-    def interval(self, found: Evidence, tail: float) -> Limits:
+    def interval(self, summary: Summary, tail: float) -> Limits:
         def limits(t: Values, estimate: Values, *others: Values) -> Limits:
-            lower, upper, best = self._sides(found.scale, estimate, *others)
+            lower, upper, best = self._sides(summary.scale, estimate, *others)
             most = best.lower_limit(t)
             low, rest = smaller(lower.lower_limit(t), most), smaller(upper.lower_limit(t), most)
-            low, high = found.scale.from_share(low, 1 - rest)
+            low, high = summary.scale.from_share(low, 1 - rest)
             return smaller(low, estimate), larger(high, estimate)
 
-        return in_pieces(limits, formulas.t_quantile(found.df, tail), *self._figures(found))
+        return in_pieces(limits, formulas.t_quantile(summary.df, tail), *self._figures(summary))
 
-    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
-        lower, upper, best = self._sides(found.scale, *self._figures(found))
-        null = found.scale.to_share(null)
+    def test(self, summary: Summary, null: float, alternative: Alternative) -> HypothesisTest:
+        lower, upper, best = self._sides(summary.scale, *self._figures(summary))
+        null = summary.scale.to_share(null)
         above = np.minimum(lower.excess(null), best.excess(null))
         below = np.minimum(upper.excess(1 - null), best.excess(1 - null))
-        return formulas.t_test(above - below, found.df, alternative)
+        return formulas.t_test(above - below, summary.df, alternative)
 
     @staticmethod
-    def _figures(found: Evidence) -> tuple[Values, ...]:
+    def _figures(summary: Summary) -> tuple[Values, ...]:
         return (
-            found.estimate,
-            found.jackknife_estimate,
-            found.se,
-            found.unit_share,
-            found.row_share,
-            found.tie_share,
+            summary.estimate,
+            summary.jackknife_estimate,
+            summary.se,
+            summary.unit_share,
+            summary.row_share,
+            summary.tie_share,
         )
 
     def _sides(
@@ -118,29 +118,29 @@ class GuardedFindings(_Guarded):
 class GuardedDifference:
     """Student's t, on a variance that grows as the tested value moves the results toward chance."""
 
-    def interval(self, found: Evidence, tail: float) -> Limits:
+    def interval(self, summary: Summary, tail: float) -> Limits:
         """Return the limits."""
-        square, margins = formulas.t_quantile(found.df, tail) ** 2, []
-        for variance, growth in found.guard[:2], found.guard[2:]:
+        square, margins = formulas.t_quantile(summary.df, tail) ** 2, []
+        for variance, growth in summary.guard[:2], summary.guard[2:]:
             half = square * growth / 2
             margins.append(half + (half * half + square * variance) ** 0.5)
-        low, high = found.estimate - margins[0], found.estimate + margins[1]
-        return larger(low, found.scale.low), smaller(high, found.scale.high)
+        low, high = summary.estimate - margins[0], summary.estimate + margins[1]
+        return larger(low, summary.scale.low), smaller(high, summary.scale.high)
 
-    def test(self, found: Evidence, null: float, alternative: Alternative) -> HypothesisTest:
+    def test(self, summary: Summary, null: float, alternative: Alternative) -> HypothesisTest:
         """Test a null value."""
         return formulas.t_test(
-            (found.estimate - null) / np.sqrt(variance_at(found, null)), found.df, alternative
+            (summary.estimate - null) / np.sqrt(variance_at(summary, null)), summary.df, alternative
         )
 
 
-def variance_at(found: Evidence, null: float) -> Values:
+def variance_at(summary: Summary, null: float) -> Values:
     """Return the variance that a difference is taken to have if its true value is `null`."""
-    (below, growth_below, above, growth_above), gap = found.guard, found.estimate - null
+    (below, growth_below, above, growth_above), gap = summary.guard, summary.estimate - null
     return np.where(gap > 0, below + growth_below * gap, above - growth_above * gap)
 
 
-def guard_of(first: Evidence, second: Evidence, se: Values) -> tuple[Values, ...]:
+def guard_of(first: Summary, second: Summary, se: Values) -> tuple[Values, ...]:
     """Return a difference's variance and its growth, below the estimate and then above it."""
     guard: list[Values] = []
     part = se * se / (first.se**2 + second.se**2 + _TINY)
@@ -153,10 +153,12 @@ def guard_of(first: Evidence, second: Evidence, se: Values) -> tuple[Values, ...
     return tuple(guard)
 
 
-def _term(found: Evidence, sign: int) -> tuple[Values, Values]:
+def _term(summary: Summary, sign: int) -> tuple[Values, Values]:
     """Return an unseen unit's variance, and the growth of the result's own against `sign`."""
-    share = found.share
-    beyond, spread, slope = sign * (share - 0.5), share * (1 - share), found.scale.slope(share)
-    pull = found.scale.unseen_pull * larger(beyond, 0.0)
-    floor = (found.unit_share * slope) ** 2 * (pull * pull + 2 * found.tie_share * spread + 0.01)
-    return floor, (spread > 0) * 2 * beyond * found.se**2 / (spread * slope + _TINY)
+    share = summary.share
+    beyond, spread, slope = sign * (share - 0.5), share * (1 - share), summary.scale.slope(share)
+    pull = summary.scale.unseen_pull * larger(beyond, 0.0)
+    floor = (summary.unit_share * slope) ** 2 * (
+        pull * pull + 2 * summary.tie_share * spread + 0.01
+    )
+    return floor, (spread > 0) * 2 * beyond * summary.se**2 / (spread * slope + _TINY)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from agreement._inference.difference import Difference
-from agreement._inference.evidence import HypothesisTest
 from agreement._inference.guarded import variance_at
+from agreement._inference.summary import HypothesisTest
 from agreement._lazy import special
 from agreement._types import Adjust, Array
 from agreement._values import unwrapped
@@ -27,17 +27,17 @@ def adjusted(pvalues: Array, method: Adjust) -> Array:
 
 def hotelling(pairs: Difference, count: int) -> HypothesisTest:
     """Test that so many results are equal, given all their differences along the last axis."""
-    found = pairs._evidence()
-    if count < 2 or not np.any(found.df.min(axis=-1) >= count - 1):
-        nothing = unwrapped(np.full(found.se.shape[:-1], np.nan))
+    summary = pairs._summary()
+    if count < 2 or not np.any(summary.df.min(axis=-1) >= count - 1):
+        nothing = unwrapped(np.full(summary.se.shape[:-1], np.nan))
         return HypothesisTest(nothing, (nothing, nothing), nothing)
-    df, zeros = found.df.min(axis=-1), np.zeros((*found.se.shape[:-1], count))
-    variances, centres = symmetric(zeros, found.se**2), found.jackknife_estimate
-    if found.guard is not None:
+    df, zeros = summary.df.min(axis=-1), np.zeros((*summary.se.shape[:-1], count))
+    variances, centres = symmetric(zeros, summary.se**2), summary.jackknife_estimate
+    if summary.guard is not None:
         # Each result adds to its variance as much as gives every pair that of its own test.
-        added = symmetric(zeros, variance_at(found, 0) - found.se**2).max(axis=-1) / 2
+        added = symmetric(zeros, variance_at(summary, 0) - summary.se**2).max(axis=-1) / 2
         variances += (added[..., None] + added[..., None, :]) * (1 - np.eye(count))
-        centres = found.estimate
+        centres = summary.estimate
     # The contrasts are the first result less each other one. Their covariance comes from the
     # differences' own variances, which are exactly 0 between indicators that rank alike.
     covariance = (variances[..., 1:, :1] + variances[..., :1, 1:] - variances[..., 1:, 1:]) / 2

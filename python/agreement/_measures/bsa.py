@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agreement._inference.evidence import Scale
+from agreement._inference.summary import Scale
 from agreement._measures.ordinal import OrdinalResult, on_indicator, on_tables
 from agreement._types import Data, Direction, NanPolicy, OptionalData, Seed, TableAxis, Ties
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from agreement._errors import InputError, shown
 from agreement._inference.difference import Difference
-from agreement._inference.evidence import Status
+from agreement._inference.summary import Status
 from agreement._input import arrays
 from agreement._measures.bsa import BSAResult
 from agreement._result import Result

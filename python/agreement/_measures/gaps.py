@@ -5,7 +5,7 @@ from contextvars import ContextVar
 import numpy as np
 
 from agreement._errors import UndefinedError, UndefinedWarning, warn
-from agreement._inference.evidence import Status
+from agreement._inference.summary import Status
 from agreement._result import Result
 
 TOO_FEW_LEVELS = "has fewer than two levels; it needs complete rows at two or more"

@@ -7,7 +7,7 @@ import numpy as np
 from agreement._core import broadcast_shape, choice
 from agreement._errors import InputError, warn
 from agreement._inference.difference import Difference, difference, welch_df
-from agreement._inference.evidence import Status
+from agreement._inference.summary import Status
 from agreement._input import arrays
 from agreement._measures.comparable import check_one_measure, shared_labels
 from agreement._measures.kappa import KappaResult
@@ -40,7 +40,7 @@ def compare_independent(
     """
     choice(method, "method", ("welch", "pooled", "normal"))
     _check_comparable(first, second, method)
-    one, other = first._evidence(), second._evidence()
+    one, other = first._summary(), second._summary()
     variance, units = one.se**2 + other.se**2, one.units + other.units
     status = np.maximum(one.status, other.status)
     with np.errstate(all="ignore"):

@@ -8,9 +8,9 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError
-from agreement._inference.evidence import Evidence, KappaScale, Scale
 from agreement._inference.guarded import GuardedFindings
 from agreement._inference.methods import Method
+from agreement._inference.summary import KappaScale, Scale, Summary
 from agreement._input import counts, design, read, roles
 from agreement._measures import gaps
 from agreement._measures.common import design_fields
@@ -105,8 +105,8 @@ class KappaResult(Result):
     def _scale(self) -> Scale:
         return _SCALE
 
-    def _evidence(self, **own: Values) -> Evidence:
-        return super()._evidence(successes=self.both)
+    def _summary(self, **own: Values) -> Summary:
+        return super()._summary(successes=self.both)
 
     def _methods(self) -> tuple[MethodName, ...]:
         if self.n_clusters is None and self.both is not None:

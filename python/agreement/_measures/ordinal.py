@@ -9,8 +9,8 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError, UndefinedError, shown
-from agreement._inference.evidence import Evidence, Status
 from agreement._inference.guarded import GuardedPairs
+from agreement._inference.summary import Status, Summary
 from agreement._input import Column, arrays, counts, design, read, roles
 from agreement._input.plain import plain_pair
 from agreement._measures import gaps
@@ -48,8 +48,8 @@ class OrdinalResult(Result):
             else ("guarded", *self._classic_methods)
         )
 
-    def _evidence(self, **own: Values) -> Evidence:
-        return super()._evidence(
+    def _summary(self, **own: Values) -> Summary:
+        return super()._summary(
             tie_share=self._tie_share, permutation_variance=self._permutation_variance
         )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from agreement._inference.evidence import Scale
+from agreement._inference.summary import Scale
 from agreement._measures.ordinal import OrdinalResult, on_columns, on_indicator, on_tables
 from agreement._types import (
     Data,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agreement._errors import InputError
-from agreement._inference.evidence import Status
+from agreement._inference.summary import Status
 from agreement._result import Result
 from agreement._simulation.moments import Moments
 from agreement._simulation.summary import FIGURES, Simulation

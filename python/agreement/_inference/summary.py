@@ -123,7 +123,7 @@ class KappaScale(Scale):
         return 2 / (1 + share) ** 2
 
 
-class Evidence(NamedTuple):
+class Summary(NamedTuple):
     """A result's figures, whatever its measure. One that does not apply to it is None.
 
     `unit_share` and `row_share` are a typical unit's and row's share of the pairs or findings, and
@@ -154,7 +154,7 @@ class Evidence(NamedTuple):
         return self.scale.to_share(self.estimate)
 
     @staticmethod
-    def stacked(parts: Sequence["Evidence"]) -> "Evidence":
+    def stacked(parts: Sequence["Summary"]) -> "Summary":
         """Lay several results side by side along a new last axis, without their resamples."""
         columns = list(zip(*(part._replace(resamples=None) for part in parts), strict=True))[1:]
         shape = np.broadcast_shapes(*(np.shape(part.n) for part in parts))
@@ -164,9 +164,9 @@ class Evidence(NamedTuple):
             else np.stack([np.broadcast_to(value, shape) for value in own] if shape else own, -1)
             for own in columns
         ]
-        return Evidence(parts[0].scale, *stacks)
+        return Summary(parts[0].scale, *stacks)
 
-    def at(self, places: Array | int) -> "Evidence":
+    def at(self, places: Array | int) -> "Summary":
         """Take some places along the last axis."""
         parts: list[Values] = [None if own is None else own[..., places] for own in self[1:]]
-        return Evidence(self.scale, *parts)
+        return Summary(self.scale, *parts)
