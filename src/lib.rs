@@ -7,9 +7,11 @@
 //! 5. [`inference`] turns units' deviations into standard errors and contrasts, and resamples.
 //! 6. [`measures`] give their estimate and each unit's deviation.
 //! 7. [`study`] runs those steps over every dataset of a call.
+//! 8. [`draw`] makes random datasets for simulations.
 //!
 //! Only the `python` module, behind the feature of that name, knows pyo3 and numpy.
 
+pub mod draw;
 pub mod error;
 pub mod inference;
 pub mod input;

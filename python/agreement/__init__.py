@@ -17,6 +17,7 @@ from agreement._measures.kappa import KappaResult, free_response_kappa, free_res
 from agreement._measures.paired import compare_paired
 from agreement._measures.pk import Pairs, PKResult, level_areas, pk, pk_table
 from agreement._result import Result
+from agreement._simulation.draws import draw_findings, draw_ordinal
 from agreement._simulation.simulate import simulate
 from agreement._simulation.summary import Simulation, Simulations
 
@@ -44,6 +45,8 @@ __all__ = [
     "compare_independent",
     "compare_paired",
     "cut_points",
+    "draw_findings",
+    "draw_ordinal",
     "free_response_kappa",
     "free_response_kappa_findings",
     "level_areas",

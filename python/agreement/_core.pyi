@@ -40,6 +40,21 @@ def findings(
 def cut_points(
     options: Arguments, indicator: Named, outcome: Named, **design: Named
 ) -> dict[str, Any]: ...
+def draw_ordinal(
+    indicators: Array,
+    outcome: Array,
+    key: int,
+    slopes: list[float],
+    cuts: list[float],
+    ends: Array,
+    icc: float,
+    outcome_icc: float,
+    correlation: float,
+    workers: int | None,
+) -> None: ...
+def draw_findings(
+    counts: Array, key: int, findings: float, agreement: float, icc: float, workers: int | None
+) -> None: ...
 def contrasts(results: list[dict[str, Array]], *, shape: Shape) -> dict[str, Array]: ...
 def factorize(values: Named, workers: int | None) -> tuple[Array, Array]: ...
 def factorize_text(bytes: Array, width: int) -> tuple[Array, Array]: ...

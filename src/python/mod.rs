@@ -9,6 +9,7 @@
 mod arrays;
 mod batch;
 mod call;
+mod draws;
 mod labels;
 mod options;
 mod reply;
@@ -25,6 +26,8 @@ mod _core {
     use super::batch::broadcast_shape;
     #[pymodule_export]
     use super::call::BadValue;
+    #[pymodule_export]
+    use super::draws::{draw_findings, draw_ordinal};
     #[pymodule_export]
     use super::labels::{batch_shape, factorize, factorize_text};
     #[pymodule_export]

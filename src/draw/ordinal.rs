@@ -1,0 +1,169 @@
+//! An ordinal outcome that cuts a normal, and indicators that follow it with normal noise.
+
+use std::ops::Range;
+
+use ndarray::{ArrayViewMut2, Axis};
+use rand::RngExt;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand_distr::StandardNormal;
+
+use super::{CHUNK, stream};
+use crate::error::Result;
+use crate::runtime::memory::{cleared, resized};
+use crate::runtime::simd::vectorized;
+use crate::runtime::threads::{Team, take};
+
+/// Up to so many cuts, a vector pass for each is quicker than a search.
+const FEW_CUTS: usize = 16;
+
+pub struct OrdinalModel<'a> {
+    pub key: u64,
+    /// One for each indicator.
+    pub slopes: &'a [f64],
+    /// Between the levels: quantiles of a standard normal, or of a uniform if `outcome_icc` is 0.
+    pub cuts: &'a [f64],
+    /// The row at which each unit of a dataset ends. Empty if both intraclass correlations are 0.
+    pub ends: &'a [i64],
+    pub icc: f64,
+    pub outcome_icc: f64,
+    pub correlation: f64,
+}
+
+/// Some consecutive rows of the batch.
+#[derive(Default)]
+struct Chunk {
+    index: usize,
+    /// The place in the batch of the first row's unit, and the rows of it and of each later one.
+    first_unit: usize,
+    runs: Vec<usize>,
+    /// Room for a value for each of those units.
+    effects: Vec<f64>,
+}
+
+impl OrdinalModel<'_> {
+    /// Fills the datasets, which lie end to end in `outcome` and in each line of `indicators`.
+    pub fn draw(
+        &self,
+        mut indicators: ArrayViewMut2<f64>,
+        outcome: &mut [i64],
+        team: Team,
+    ) -> Result<()> {
+        let chunks = indicators.axis_chunks_iter_mut(Axis(1), CHUNK);
+        team.each(
+            chunks.zip(outcome.chunks_mut(CHUNK)).enumerate(),
+            &mut (Chunk::default(), Vec::new()),
+            |(chunk, scratch), (index, (indicators, outcome))| {
+                chunk.index = index;
+                self.find_units(chunk, index * CHUNK..index * CHUNK + outcome.len());
+                self.draw_outcome(chunk, resized(scratch, outcome.len())?, outcome);
+                self.draw_indicators(chunk, cleared(scratch, outcome.len())?, outcome, indicators);
+                Ok(())
+            },
+        )?;
+        Ok(())
+    }
+
+    fn find_units(&self, chunk: &mut Chunk, rows: Range<usize>) {
+        chunk.runs.clear();
+        let Some(&length) = self.ends.last() else {
+            return;
+        };
+        let (dataset, mut row) = (rows.start / length as usize, rows.start as i64 % length);
+        let mut unit = self.ends.partition_point(|&end| end <= row);
+        chunk.first_unit = dataset * self.ends.len() + unit;
+        let mut left = rows.len();
+        while left > 0 {
+            let run = left.min((self.ends[unit] - row) as usize);
+            chunk.runs.push(run);
+            left -= run;
+            (row, unit) = if unit + 1 < self.ends.len() {
+                (self.ends[unit], unit + 1)
+            } else {
+                (0, 0)
+            };
+        }
+        chunk.effects.resize(chunk.runs.len(), 0.0);
+    }
+
+    fn draw_outcome(&self, chunk: &mut Chunk, latent: &mut [f64], outcome: &mut [i64]) {
+        if self.outcome_icc == 0.0 {
+            let mut rng: Xoshiro256PlusPlus = stream(self.key, 0, chunk.index);
+            for value in &mut *latent {
+                *value = rng.random();
+            }
+        } else {
+            self.draw_normals(chunk, 0, self.outcome_icc, latent);
+        }
+        if self.cuts.len() > FEW_CUTS {
+            for (level, value) in outcome.iter_mut().zip(latent) {
+                *level = self.cuts.partition_point(|cut| cut < value) as i64;
+            }
+            return;
+        }
+        outcome.fill(0);
+        vectorized!(for &cut in self.cuts {
+            for (level, &value) in outcome.iter_mut().zip(&*latent) {
+                *level += i64::from(cut < value);
+            }
+        });
+    }
+
+    fn draw_indicators(
+        &self,
+        chunk: &mut Chunk,
+        totals: &mut [f64],
+        outcome: &[i64],
+        mut indicators: ArrayViewMut2<f64>,
+    ) {
+        for (column, noise) in indicators.rows_mut().into_iter().enumerate() {
+            let noise = noise.into_slice().expect("rows are contiguous");
+            self.draw_normals(chunk, 1 + column, self.icc, noise);
+            vectorized!(for (total, value) in totals.iter_mut().zip(&*noise) {
+                *total += value;
+            });
+        }
+        // The symmetric root of the correlation matrix has one value on its diagonal and one off it.
+        let count = self.slopes.len() as f64;
+        let own = (1.0 - self.correlation).sqrt();
+        let shared = ((1.0 + (count - 1.0) * self.correlation).max(0.0).sqrt() - own) / count;
+        for (values, slope) in indicators.rows_mut().into_iter().zip(self.slopes) {
+            let values = values.into_slice().expect("rows are contiguous");
+            vectorized!(
+                for ((value, total), &level) in values.iter_mut().zip(&*totals).zip(outcome) {
+                    *value = slope * f64::from(level as i32) + own * *value + shared * total;
+                }
+            );
+        }
+    }
+
+    /// Standard normals, of whose variance `icc` is their unit's.
+    fn draw_normals(&self, chunk: &mut Chunk, column: usize, icc: f64, mut values: &mut [f64]) {
+        let series = 3 * column;
+        fill_normals(stream(self.key, series, chunk.index), values);
+        if icc == 0.0 {
+            return;
+        }
+        let effects = &mut chunk.effects;
+        fill_normals(stream(self.key, series + 1, chunk.index), effects);
+        // A unit at either end may reach into other chunks, so it has a stream to itself.
+        for at in [0, effects.len() - 1] {
+            let rng = stream(self.key, series + 2, chunk.first_unit + at);
+            fill_normals(rng, &mut effects[at..=at]);
+        }
+        let (between, within) = (icc.sqrt(), (1.0 - icc).sqrt());
+        for (&run, &effect) in chunk.runs.iter().zip(&*effects) {
+            for value in take(&mut values, run) {
+                *value = between * effect + within * *value;
+            }
+        }
+    }
+}
+
+/// The sampler is twice as quick when inlined, which it is only while this is its one caller with
+/// this generator.
+#[inline(never)]
+fn fill_normals(mut rng: Xoshiro256PlusPlus, values: &mut [f64]) {
+    for value in values {
+        *value = rng.sample(StandardNormal);
+    }
+}
