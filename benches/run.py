@@ -17,6 +17,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import overheads
+import power_study
 import process
 import races
 from pages import DOCS, publish, table
@@ -134,7 +135,14 @@ def run_others():
         process.simulation_overhead(),
         best_times(ag.pk(*sample(20, 3)).confidence_interval),
     )
+    drawing, _, study = power_study.times()
     figures = [
+        (
+            "a power study with its draws and intervals, against NumPy only drawing its data",
+            f"{times(study / drawing)} ({duration(study)})",
+            "0.5x",
+            study <= drawing / 2,
+        ),
         (
             "`import agreement`, against `import numpy`",
             f"{times(ours / numpy)} ({duration(ours)})",
