@@ -67,8 +67,8 @@ def test_figures_against_keeping_every_replicate(sizes):
     columns = np.hstack(
         [[r.estimate, r.se, *r.confidence_interval(0.8, "t"), r.status] for r in kept]
     )
-    assert list(found.replicates) == ["estimate", "se", "low", "high", "status"]
-    np.testing.assert_array_equal(list(found.replicates.values()), columns)
+    assert list(found.replicates) == ["estimate", "se", "low", "high", "status", "pvalue"]
+    np.testing.assert_array_equal(list(found.replicates.values())[:-1], columns)
 
     estimate = columns[0, np.isfinite(columns[0])]
     _, se, low, high, _ = columns[:, np.isfinite(columns).all(axis=0)]

@@ -42,13 +42,17 @@ def run_batch(plan: Plan, index: int, size: int) -> Batch:
     """Draw the batch at `index`, and judge each result by each of its methods."""
     drawn = _draw(plan, index, size)
     results, tallies = _results(drawn, size), {}
+    methods: dict[Key, object] = {}
     for name, own in _options(plan.by_name, list(results)).items():
         result = results[name]
         criteria = Criteria(own["truth"], own["null"], plan.confidence_level, plan.alternative)
         for asked in own["method"] or [None]:
             method = asked or result._methods()[0]
+            key: Any = name, getattr(method, "__name__", method)
+            if methods.setdefault(key, method) != method:
+                raise InputError(f"method lists two methods named {key[1]!r}; rename the function")
             try:
-                tallies[name, method] = judged(result, method, criteria, keep=plan.keep)
+                tallies[key] = judged(result, method, criteria, keep=plan.keep)
             except InputError as error:
                 error.add_note(f"This is about the result {name!r} of trial.")
                 raise

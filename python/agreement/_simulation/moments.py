@@ -16,7 +16,9 @@ class Moments(NamedTuple):
     cubes: Array
     fourths: Array
 
+    # An interval without an end has an infinite width, whose spread is NaN.
     @staticmethod
+    @np.errstate(invalid="ignore")
     def of(values: Array, counted: Array) -> "Moments":
         """Sum the counted values of each row. This overwrites `values`."""
         counts, totals = counted.sum(axis=1), values.sum(axis=1, where=counted)
@@ -27,6 +29,7 @@ class Moments(NamedTuple):
             sums.append(powers.sum(axis=1, where=counted))
         return Moments(counts, totals, *sums)
 
+    @np.errstate(invalid="ignore")
     def merged(self, other: "Moments") -> "Moments":
         """Return the moments of both sets of values together."""
         counts, totals = self.counts + other.counts, self.totals + other.totals

@@ -15,6 +15,7 @@ from agreement._result import Result
 from agreement._simulation.batch import Batch, Plan, run_batch
 from agreement._simulation.progress import progress_bar
 from agreement._simulation.summary import Simulation, Simulations
+from agreement._simulation.tally import OwnInterval
 from agreement._types import Alternative, Seed, TestName
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _Trial: TypeAlias = "Callable[[np.random.Generator, int], Result]"
 _NamedTrial: TypeAlias = "Callable[[np.random.Generator, int], Mapping[Any, Result]]"
 _Value: TypeAlias = float | Mapping[Any, float | None] | None
-_Method: TypeAlias = TestName | None
+_Method: TypeAlias = TestName | OwnInterval | None
 _Methods: TypeAlias = Sequence[_Method] | Mapping[Any, _Method | Sequence[_Method]]
 
 
@@ -89,7 +90,9 @@ def simulate(
         The true value of what is estimated.
     method, confidence_level
         The interval to judge, as for `Result.confidence_interval`, or a list of methods. The test
-        ``"independence"`` is judged by its rejections.
+        ``"independence"`` is judged by its rejections. A function ``(result, confidence_level)``
+        that returns ``(low, high)`` for the batch is an interval of your own, listed under its
+        ``__name__``.
     null : optional
         A value whose rejection rate is wanted, in a test of size ``1 - confidence_level``.
     alternative : {"two-sided", "greater", "less"}
@@ -175,7 +178,12 @@ def _is_list(given: object) -> bool:
 def _methods(given: Any, option: str) -> list[_Method]:
     if not (methods := given if _is_list(given) else [given]):
         raise InputError(f"{option} is {given!r}; list at least one method, or pass None")
-    return [None if own is None else choice(own, option, ("guarded", *METHODS)) for own in methods]
+    for own in methods:
+        if not callable(own):
+            choice(own, option, ("guarded", *METHODS, None))
+        elif not hasattr(own, "__name__"):
+            raise TypeError(f"{option} holds {own!r}, which has no name; set its __name__")
+    return list(methods)
 
 
 def _add(first: Batch, later: Batch) -> None:

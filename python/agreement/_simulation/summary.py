@@ -1,11 +1,12 @@
 """What a simulation returns."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 from agreement._report import frame
+from agreement._text import aligned
 from agreement._types import Array, Backend
 from agreement._values import frozen, plain, same
 
@@ -45,7 +46,8 @@ class Simulation:
         The Monte Carlo standard error of each figure that is not None, by name.
     replicates : dict
         With ``keep=True``, read-only arrays with a value for each replicate: ``"estimate"``,
-        ``"se"``, ``"low"``, ``"high"`` and ``"status"``. Otherwise None.
+        ``"se"``, ``"low"``, ``"high"``, ``"status"`` and ``"pvalue"``. Otherwise None. The p-value
+        tests `null`, or else the default null, and is NaN where there is no such test.
 
     Examples
     --------
@@ -74,6 +76,19 @@ class Simulation:
     def to_dict(self) -> dict[str, Any]:
         """Return all but `replicates` as strict JSON, with None for what is not finite."""
         return {name: plain(getattr(self, name)) for name in (*_COUNTS, *FIGURES, "mcse")}
+
+    def to_frame(self, backend: Backend = "pandas") -> Any:
+        """Return a data frame of one row, as `Simulations.to_frame` but without name and method.
+
+        Examples
+        --------
+        >>> def trial(rng, size):
+        ...     return ag.free_response_kappa(20, 0, rng.poisson(20, size))
+        >>> ag.simulate(trial, 1000, rng=1).to_frame()[["n_replicates", "mean_width"]].round(1)
+           n_replicates  mean_width
+        0          1000         0.3
+        """
+        return frame(_columns([self]), backend)
 
     def __repr__(self) -> str:
         counts = f"{self.n_undefined} undefined, {self.n_degenerate} degenerate"
@@ -143,30 +158,29 @@ class Simulations(Mapping[Key, Simulation]):
         0   20  agresti-coull         0.3
         1   80  agresti-coull         0.1
         """
-        columns = self._labels() | {name: self._column(name) for name in _COUNTS}
-        for name in FIGURES:
-            columns[name] = [math.nan if value is None else value for value in self._column(name)]
-            columns[f"{name}_mcse"] = [own.mcse.get(name, math.nan) for own in self.values()]
-        return frame(columns, backend)
+        labels = {"name": [str(name) for name, _ in self], "method": [method for _, method in self]}
+        return frame(labels | _columns(self.values()), backend)
 
     def __repr__(self) -> str:
-        columns = [_aligned([title, *cells, ""], "<") for title, cells in self._labels().items()]
-        columns.append(_aligned(["undefined", *self._column("n_undefined"), "mcse <="], ">"))
+        studies, width = self.values(), max((len(method) for _, method in self), default=0)
+        columns = [
+            ["name", *(str(name) for name, _ in self), ""],
+            [own.ljust(max(width, 6)) for own in ("method", *(method for _, method in self), "")],
+            ["undefined", *(str(own.n_undefined) for own in studies), "mcse <="],
+        ]
         for name in _PRINTED:
-            if errors := [own.mcse[name] for own in self.values() if name in own.mcse]:
+            if errors := [own.mcse[name] for own in studies if name in own.mcse]:
                 worst = max((error for error in errors if not math.isnan(error)), default=math.nan)
-                cells = ["-" if own is None else f"{own:.4f}" for own in self._column(name)]
-                columns.append(_aligned([name, *cells, f"{worst:.4f}"], ">"))
-        title = f"{max(self._column('n_replicates'), default=0)} replicates"
-        return "\n".join([title, *map("  ".join, zip(*columns, strict=True))])
-
-    def _labels(self) -> dict[str, list[Any]]:
-        return {"name": [str(name) for name, _ in self], "method": [method for _, method in self]}
-
-    def _column(self, name: str) -> list[Any]:
-        return [getattr(study, name) for study in self.values()]
+                values = [*(getattr(own, name) for own in studies), worst]
+                columns.append([name, *("-" if own is None else f"{own:.4f}" for own in values)])
+        title = f"{max((own.n_replicates for own in studies), default=0)} replicates"
+        return "\n".join([title, *aligned(list(map(list, zip(*columns, strict=True))))])
 
 
-def _aligned(cells: list[Any], side: str) -> list[str]:
-    width = max(len(str(cell)) for cell in cells)
-    return [f"{cell:{side}{width}}" for cell in cells]
+def _columns(studies: Collection[Simulation]) -> dict[str, list[Any]]:
+    columns = {name: [getattr(own, name) for own in studies] for name in _COUNTS}
+    for name in FIGURES:
+        values = (getattr(own, name) for own in studies)
+        columns[name] = [math.nan if value is None else value for value in values]
+        columns[f"{name}_mcse"] = [own.mcse.get(name, math.nan) for own in studies]
+    return columns

@@ -1,7 +1,8 @@
 """Judges one result by one method, and adds that up over batches."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from agreement._simulation.moments import Moments
 from agreement._simulation.summary import FIGURES, Simulation
 from agreement._types import Alternative, Array, TestName
 from agreement._values import frozen
+
+# An interval of the user's own: the limits of a batch at a confidence level.
+OwnInterval: TypeAlias = Callable[[Any, float], tuple[Any, Any]]
 
 # Any other figure is a mean.
 _STATISTICS = {
@@ -61,7 +65,9 @@ class Tally:
         return Simulation(n_replicates, self.n_undefined, self.n_degenerate, mcse=mcse, **found)
 
 
-def judged(result: Result, method: TestName, criteria: Criteria, *, keep: bool) -> Tally:
+def judged(
+    result: Result, method: TestName | OwnInterval, criteria: Criteria, *, keep: bool
+) -> Tally:
     """Tally a batch."""
     estimate, se, truth = result.estimate, result.se, criteria.truth
     low, high, defined, rejects = _inference(result, method, criteria)
@@ -83,18 +89,21 @@ def judged(result: Result, method: TestName, criteria: Criteria, *, keep: bool) 
         quantities["rejection_rate"] = rejects & defined, np.ones_like(defined)
     figures = tuple(name for name in FIGURES if name in quantities)
     values, counted = zip(*(quantities[name] for name in figures), strict=True)
-    replicates = {"estimate": estimate, "se": se, "low": low, "high": high, "status": result.status}
+    kept = []
+    if keep:
+        own = {"estimate": estimate, "se": se, "low": low, "high": high, "status": result.status}
+        kept.append(own | {"pvalue": _pvalues(result, method, criteria)})
     return Tally(
         figures,
         Moments.of(np.array(values), np.array(counted)),
         n_undefined=int(np.count_nonzero(~defined)),
         n_degenerate=int(np.count_nonzero(result.status == Status.DEGENERATE)),
-        kept=[replicates] if keep else [],
+        kept=kept,
     )
 
 
 def _inference(
-    result: Result, method: TestName, criteria: Criteria
+    result: Result, method: TestName | OwnInterval, criteria: Criteria
 ) -> tuple[Array, Array, Array, Array | None]:
     """Return the limits, which replicates are defined, and which reject the null."""
     _, null, level, alternative = criteria
@@ -104,16 +113,44 @@ def _inference(
                 "method is 'independence', which is a test only, but null is None; "
                 "pass the value under no association: 0.5 for P_K, 0 for BSA"
             )
-        pvalue = result.test(null, alternative, method).pvalue
+        pvalue = _pvalues(result, method, criteria)
         no_limit = np.full_like(pvalue, np.nan)
         return no_limit, no_limit, np.isfinite(result.estimate + pvalue), pvalue < 1 - level
-    low, high = result.confidence_interval(level, method)
+    low, high = _limits(result, method, level)
     if null is None:
         rejects = None
     elif alternative == "two-sided":
         rejects = (null < low) | (high < null)
     else:
         # A limit with the whole error rate beyond it, which a bootstrap has too, unlike a test.
-        least, most = result.confidence_interval(2 * level - 1, method)
+        least, most = _limits(result, method, 2 * level - 1)
         rejects = null < least if alternative == "greater" else most < null
-    return low, high, np.isfinite(result.estimate + low + high), rejects
+    return low, high, np.isfinite(result.estimate) & (low <= high), rejects
+
+
+def _limits(result: Result, method: Any, level: float) -> tuple[Array, Array]:
+    if not callable(method):
+        return result.confidence_interval(level, method)
+    limits = method(result, level)
+    try:
+        low, high = (np.array(own, float) for own in limits)
+        low, high = (np.broadcast_to(own, result.estimate.shape) for own in (low, high))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"the method {method.__name__!r} returned {limits!r:.80}; return (low, high), each "
+            "with a number for each dataset"
+        ) from None
+    if np.any(low > high):
+        raise InputError(
+            f"the method {method.__name__!r} returned a low limit above the high one; return "
+            "(low, high), with NaN where there is no interval"
+        )
+    return low, high
+
+
+def _pvalues(result: Result, method: TestName | OwnInterval, criteria: Criteria) -> Array:
+    null = result._scale().chance if criteria.null is None else criteria.null
+    if null is None or callable(method) or method in ("percentile", "bca"):
+        return np.full(len(result.estimate), np.nan)
+    pvalues: Array = result.test(null, criteria.alternative, method).pvalue
+    return pvalues
