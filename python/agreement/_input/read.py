@@ -78,11 +78,11 @@ def _convert(array: Array, missing: Array | None, name: str) -> Column:
         return _from_numbers(array, missing, name)
     if kind in "mM":
         return _from_times(array, missing, name)
-    if kind in "SU" and array.itemsize and array.size <= _core.MAX_ROWS:
-        flat = array.ravel()
-        codes, firsts = _core.factorize_text(flat.view(np.uint8), flat.itemsize)
-        labels = flat[firsts].tolist()
-        return labelled(name, codes.reshape(array.shape), missing, labels, None)
+    if kind == "U" and array.itemsize:
+        flat = array.astype(array.dtype.newbyteorder("="), copy=False).ravel()
+        points = np.require(flat, requirements="AC").view(np.uint32).reshape(-1, flat.itemsize // 4)
+        if coded := _core.factorize_text(points):
+            return labelled(name, coded[0].reshape(array.shape), missing, coded[1].tolist(), None)
     items = array.astype(object)
     if missing is not None:
         items[missing] = None
@@ -93,7 +93,8 @@ def _from_numbers(array: Array, missing: Array | None, name: str) -> Column:
     array = np.require(array, array.dtype.newbyteorder("="), ["ALIGNED"])
     if missing is None and array.dtype in NATIVE:
         return Column(name, array)
-    floats = array.astype(np.float64)
+    is_float = array.dtype in NATIVE and array.dtype.kind == "f"
+    floats = array.copy() if is_float else array.astype(np.float64)
     if missing is not None:
         floats[missing] = np.nan
     if array.dtype.kind == "f":
