@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import platform
 import socket
 import subprocess
 import sys
@@ -394,4 +395,24 @@ def test_kappa_with_a_label_for_every_row_takes_memory_by_the_row():
         before = megabytes("VmHWM")
         result = ag.free_response_kappa(labels % 2, 0 * labels, 1 + labels % 3, cluster=labels)
         assert len(result.cluster_labels) == 100_000 and megabytes("VmHWM") < before + 30
+    """)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="sets that processor's flags")
+def test_subnormal_numbers_stay_apart_when_the_host_flushes_them_to_zero():
+    run("""
+        import ctypes, ctypes.util
+        ranks, y = np.random.default_rng(0).permutation(3000), np.arange(3000) % 3
+        floats = ranks.astype(np.int32).view(np.float32), ranks.view(np.float64)
+        libm, flags = ctypes.CDLL(ctypes.util.find_library("m")), (ctypes.c_uint32 * 8)()
+        libm.fegetenv(flags)
+        flags[7] |= 0x8040
+        libm.fesetenv(flags)
+        for x in floats:
+            assert (x == 0).all()
+            assert ag.pk(x, y) == ag.pk(ranks, y)
+            assert ag.pk(x.reshape(-1, 30), y[:30]) == ag.pk(ranks.reshape(-1, 30), y[:30])
+            gaps = (np.ma.masked_array(values, ranks == 7) for values in (x, ranks))
+            assert len({ag.pk(values, y, nan_policy="omit").se for values in gaps}) == 1
+            assert ag.pk(ranks, y, cluster=x).n_clusters == 3000
     """)

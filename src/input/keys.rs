@@ -50,6 +50,22 @@ impl Number for f64 {
     }
 }
 
+impl Number for f32 {
+    const ENCODING: Encoding = Encoding::Float;
+
+    /// That of the same number as an `f64`. Some libraries set the processor to read subnormal
+    /// numbers as 0, so those are widened from their bits.
+    #[inline(always)]
+    fn key(self) -> i64 {
+        const LEAST: f64 = f32::from_bits(1) as f64;
+        let magnitude = self.to_bits() as i32 & i32::MAX;
+        let subnormals = if magnitude < 1 << 23 { magnitude } else { 0 };
+        let wide = f64::from(self);
+        // Where the two differ, one of them is 0.
+        f64::from_bits(wide.to_bits() | (f64::from(subnormals) * LEAST).to_bits()).key()
+    }
+}
+
 macro_rules! numbers {
     ($encoding:ident, |$value:ident| $key:expr, $($type:ty),+) => {$(
         impl Number for $type {
@@ -63,7 +79,6 @@ macro_rules! numbers {
         }
     )+};
 }
-numbers!(Float, |value| f64::from(value).key(), f32);
 numbers!(
     Integer,
     |value| i64::from(value),
