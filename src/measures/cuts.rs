@@ -1,4 +1,4 @@
-//! The ordered cuts that maximise the mean, over levels, of the share of rows classified rightly.
+//! The ordered cuts that maximise the mean, over levels, of the proportion of rows classified rightly.
 //!
 //! With `F_l` the distribution function at level `l`, that mean is `(1 + Σ F_l(c_l) − F_{l+1}(c_l))/L`.
 //! One pass for each cut finds the best sum so far for every place that it may have. O(nL).
@@ -8,7 +8,7 @@ use std::iter::repeat_n;
 
 use crate::error::Result;
 use crate::order::{TIED, tag};
-use crate::runtime::memory::{cleared, refill, resized, zeroed};
+use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::threads::Team;
 use crate::sample::Sample;
 
@@ -22,16 +22,18 @@ pub struct Training<'a> {
     pub sample: &'a Sample<'a>,
     /// The indicator at each position, ascending.
     pub values: &'a [f64],
-    pub fold_at: &'a [u8],
-    pub held_out: Option<u8>,
+    /// Each position's fold, and the one that is held out.
+    pub held_out: Option<(&'a [u8], u8)>,
+    /// Whether the levels count from the highest down.
+    pub is_reversed: bool,
 }
 
-#[derive(Clone)]
-pub struct Fitted {
-    /// A value above the cut `l` is of a level above `l`.
-    pub cuts: Vec<f64>,
-    /// True levels down, assigned levels across.
-    pub table: Vec<i64>,
+/// A value above the cut `l` is of a level above `l`.
+#[derive(Clone, Copy, Default)]
+pub struct Cut {
+    pub value: f64,
+    /// The nearest values on either side of it; NaN where there is none.
+    pub neighbours: [f64; 2],
 }
 
 #[derive(Default)]
@@ -44,78 +46,113 @@ pub struct Cutter {
     best: Vec<i64>,
     /// For each cut and position, a bit that tells whether that best was found there.
     improves: Vec<u64>,
+    pub cuts: Vec<Cut>,
 }
 
 impl Cutter {
-    /// `None` if the rows lack a level.
-    pub fn fit(&mut self, training: Training, team: Team) -> Result<Option<Fitted>> {
-        let Training {
-            sample,
-            values,
-            fold_at,
-            held_out,
-        } = training;
-        let (entries, count) = (sample.entries, sample.sizes.len());
-        let (held, mut held_count) = (resized(&mut self.held, entries.len() + 1)?, 0);
-        for (at, &fold) in fold_at.iter().enumerate() {
-            held[held_count] = at as u32;
-            held_count += usize::from(held_out.is_none_or(|held_out| fold == held_out));
-        }
-        self.held.truncate(held_count);
-        let next_entries = entries[1..].iter().chain(&[0]);
-        let kinds = resized(&mut self.kinds, entries.len())?;
-        for (kind, (&entry, &next)) in kinds.iter_mut().zip(entries.iter().zip(next_entries)) {
-            *kind = tag(entry) as u16 | if next & TIED == 0 { 0 } else { TIES_ON };
-        }
-        let mut sizes = sample.sizes.to_vec();
-        for &at in self.held.iter().filter(|_| held_out.is_some()) {
-            sizes[tag(entries[at as usize])] -= 1;
-            kinds[at as usize] |= HELD_OUT;
-        }
+    /// Finds the first of the best cuts, unless the rows lack a level; tells whether it did.
+    pub fn fit(&mut self, training: Training, team: Team) -> Result<bool> {
+        let Training { sample, values, .. } = training;
+        let (rows, count) = (values.len(), sample.sizes.len());
+        let sizes = self.mark(training)?;
         if sizes.contains(&0) {
-            return Ok(None);
+            return Ok(false);
         }
-        let words = entries.len().div_ceil(64);
-        cleared(&mut self.best, entries.len())?;
+        // A value on a cut has the lower level, so no cut lies below minus infinity.
+        let start = if values[0] == f64::NEG_INFINITY {
+            i64::MIN / 2
+        } else {
+            0
+        };
+        let words = rows.div_ceil(64);
+        cleared(&mut self.best, rows)?;
         cleared(&mut self.improves, words * (count - 1))?;
         for cut in 0..count - 1 {
             team.check()?;
             let weights =
                 [cut, cut + 1].map(|level| i64::MAX / 2 / count as i64 / i64::from(sizes[level]));
-            self.pass(cut, weights, cut * words);
+            self.pass(cut, weights, start, cut * words);
         }
 
-        let (mut cuts, mut rows_below) = (Vec::new(), entries.len());
-        refill(&mut cuts, repeat_n(0.0, count - 1))?;
-        for (cut, value) in cuts.iter_mut().enumerate().rev() {
-            let improves = |&at: &usize| self.improves[cut * words + at / 64] >> (at % 64) & 1 == 1;
+        let mut rows_below = rows;
+        refill(&mut self.cuts, repeat_n(Cut::default(), count - 1))?;
+        for (index, cut) in self.cuts.iter_mut().enumerate().rev() {
+            let improves =
+                |&at: &usize| self.improves[index * words + at / 64] >> (at % 64) & 1 == 1;
             rows_below = (0..rows_below).rev().find(improves).map_or(0, |at| at + 1);
             let is_trained = |&at: &usize| self.kinds[at] & HELD_OUT == 0;
-            *value = match (
+            let neighbours = [
                 (0..rows_below).rev().find(is_trained),
-                (rows_below..entries.len()).find(is_trained),
-            ) {
-                (Some(below), Some(above)) => between(values[below], values[above]),
-                (None, _) => f64::NEG_INFINITY,
-                (_, None) => f64::INFINITY,
+                (rows_below..rows).find(is_trained),
+            ]
+            .map(|at| at.map(|at| values[at]));
+            cut.neighbours = neighbours.map(|value| value.unwrap_or(f64::NAN));
+            cut.value = match neighbours {
+                [Some(below), Some(above)] => between(below, above),
+                [None, _] => f64::NEG_INFINITY,
+                [_, None] => f64::INFINITY,
             };
         }
-        Ok(Some(Fitted {
-            table: classify(training, &self.held, &cuts)?,
-            cuts,
-        }))
+        Ok(true)
     }
 
-    fn pass(&mut self, cut: usize, [lower, higher]: [i64; 2], first_word: usize) {
-        let (mut gains, mut difference, mut record) = ([0; TIES_ON as usize], 0, 0);
+    /// The true and the assigned level of each row that the last fit held out, or of all if none.
+    pub fn classified(&self, values: &[f64]) -> impl Iterator<Item = (usize, usize)> {
+        let mut assigned = 0;
+        self.held.iter().map(move |&at| {
+            let is_below = |cut: &Cut| cut.value < values[at as usize];
+            while self.cuts.get(assigned).is_some_and(is_below) {
+                assigned += 1;
+            }
+            (usize::from(self.kinds[at as usize] % HELD_OUT), assigned)
+        })
+    }
+
+    /// Fills `held` and `kinds`, and returns the rows of each level that are trained on.
+    fn mark(&mut self, training: Training) -> Result<Vec<u32>> {
+        let (entries, mut sizes) = (training.sample.entries, training.sample.sizes.to_vec());
+        let (first, step) = if training.is_reversed {
+            sizes.reverse();
+            (sizes.len() as i16 - 1, -1)
+        } else {
+            (0, 1)
+        };
+        let next_entries = entries[1..].iter().chain(&[0]);
+        let kinds = resized(&mut self.kinds, entries.len())?;
+        for (kind, (&entry, &next)) in kinds.iter_mut().zip(entries.iter().zip(next_entries)) {
+            let level = (first + step * tag(entry) as i16) as u16;
+            *kind = level | if next & TIED == 0 { 0 } else { TIES_ON };
+        }
+        let Some((fold_at, held_out)) = training.held_out else {
+            refill(&mut self.held, 0..entries.len() as u32)?;
+            return Ok(sizes);
+        };
+        let (held, mut held_count) = (resized(&mut self.held, entries.len() + 1)?, 0);
+        for (at, &fold) in fold_at.iter().enumerate() {
+            held[held_count] = at as u32;
+            held_count += usize::from(fold == held_out);
+        }
+        self.held.truncate(held_count);
+        for &at in &self.held {
+            sizes[usize::from(kinds[at as usize] % HELD_OUT)] -= 1;
+            kinds[at as usize] |= HELD_OUT;
+        }
+        Ok(sizes)
+    }
+
+    /// `start` is the sum if the cut lies before all rows.
+    fn pass(&mut self, cut: usize, [lower, higher]: [i64; 2], start: i64, first_word: usize) {
+        let (mut gains, mut difference, mut record) = ([0; TIES_ON as usize], 0, start);
         (gains[cut], gains[cut + 1]) = (lower, -higher);
+        // Each row's weight was rounded down, so two equal sums may differ by this much.
+        let rounding = 2 * self.kinds.len() as i64;
         let pieces = self.kinds.chunks(64).zip(self.best.chunks_mut(64));
         for ((kinds, best), improves) in pieces.zip(&mut self.improves[first_word..]) {
             let mut bits = 0u64;
             for (&kind, best) in kinds.iter().zip(best) {
                 difference += gains[usize::from(kind % TIES_ON)];
-                let sum = select_unpredictable(kind < TIES_ON, *best + difference, 0);
-                bits = bits << 1 | u64::from(sum > record);
+                let sum = select_unpredictable(kind < TIES_ON, *best + difference, start);
+                bits = bits << 1 | u64::from(sum > record + rounding);
                 record = record.max(sum);
                 *best = record;
             }
@@ -129,23 +166,4 @@ fn between(below: f64, above: f64) -> f64 {
     Some(below.midpoint(above))
         .filter(|&middle| middle < above)
         .unwrap_or(below)
-}
-
-/// The table of the rows at some ascending `positions`.
-fn classify(
-    Training { sample, values, .. }: Training,
-    positions: &[u32],
-    cuts: &[f64],
-) -> Result<Vec<i64>> {
-    let (mut table, mut assigned) = (zeroed(sample.sizes.len().pow(2))?, 0);
-    for &at in positions {
-        while cuts
-            .get(assigned)
-            .is_some_and(|&cut| values[at as usize] > cut)
-        {
-            assigned += 1;
-        }
-        table[tag(sample.entries[at as usize]) * sample.sizes.len() + assigned] += 1;
-    }
-    Ok(table)
 }

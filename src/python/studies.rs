@@ -445,7 +445,9 @@ pub fn cut_points<'py>(
     named.set_item("n_omitted", found.omitted)?;
     named.set_item("cuts", found.cuts.into_pyarray(py))?;
     named.set_item("table", found.table.into_pyarray(py))?;
-    named.set_item("validated", found.validated)?;
+    named.set_item("validated_accuracy", found.validated)?;
+    named.set_item("_neighbours", found.neighbours)?;
+    named.set_item("_opposite_accuracy", found.opposite)?;
     Ok(named)
 }
 
