@@ -80,7 +80,7 @@ def _convert(array: Array, missing: Array | None, name: str) -> Column:
         return _from_times(array, missing, name)
     if kind == "U" and array.itemsize:
         flat = array.astype(array.dtype.newbyteorder("="), copy=False).ravel()
-        points = np.require(flat, requirements="AC").view(np.uint32).reshape(-1, flat.itemsize // 4)
+        points = np.require(flat, None, ["A", "C"]).view(np.uint32).reshape(-1, flat.itemsize // 4)
         if coded := _core.factorize_text(points):
             return labelled(name, coded[0].reshape(array.shape), missing, coded[1].tolist(), None)
     items = array.astype(object)
