@@ -82,6 +82,10 @@ class Result:
     _comparisons: Values
     _unit_share: Values = None
     _row_share: Values = None
+    _cluster_share: Values = None
+    _confined_share: Values = None
+    _scarce_level: Values = field(default=0, compare=False)
+    _scarce_units: Values = field(default=0, compare=False)
     _by_unit: dict[str, Array] | None = None
     _has_pseudovalues: bool = False
     # Whether the datasets of a batch are groups that share no rows.

@@ -141,17 +141,18 @@ impl Abreast {
             any |= ties_with(pair[0].get(simd), pair[1].get(simd));
         }
         self.has_ties = any.simd_lt(0).any_true();
-        let (mut earlier, mut pairs, mut squares) = (zero, zero, zero);
+        self.ties = Default::default();
         if self.has_ties {
             for (pair, tied) in words.windows(2).zip(&mut self.tied[1..]) {
                 *tied = Words::of(ties_with(pair[0].get(simd), pair[1].get(simd)));
-                earlier = (earlier + 1) & tied.get(simd);
-                pairs += earlier;
-                squares += earlier * earlier;
             }
-        }
-        for (lane, ties) in self.ties.iter_mut().enumerate() {
-            *ties = Ties::of_runs(pairs[lane] as u64, u128::from(squares[lane] as u32));
+            for (lane, ties) in self.ties.iter_mut().enumerate() {
+                let mut below = 0;
+                for group in self.tied[..self.rows].chunk_by(|_, next| next.0[lane] != 0) {
+                    ties.add(below, group.len(), self.rows);
+                    below += group.len();
+                }
+            }
         }
     }
 

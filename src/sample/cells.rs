@@ -34,8 +34,11 @@ impl Cells {
             reserve(buffer, table.len())?;
         }
         self.ties = Ties::default();
+        let (mut below, rows) = (0, self.levels.sizes.iter().sum::<u32>() as usize);
         for (value, line) in table.chunks_exact(width).enumerate() {
-            self.ties.add(line.iter().sum());
+            let len = line.iter().sum::<u32>() as usize;
+            self.ties.add(below, len, rows);
+            below += len;
             let mut tied = 0;
             for step in 0..width {
                 let column = if strict_ties { width - 1 - step } else { step };

@@ -86,6 +86,12 @@ pub struct Design {
     pub unit_share: f64,
     /// The same, of a row.
     pub row_share: f64,
+    /// The same, of a cluster.
+    pub cluster_share: f64,
+    /// The least share, over levels, of the units holding a level that hold no other.
+    pub confined_share: f64,
+    /// What keeps `df` low: a level and its units, or else Kish's number of units.
+    pub scarce: (Option<usize>, usize),
 }
 
 impl Design {
@@ -94,9 +100,17 @@ impl Design {
     fn new(census: &Census, comparisons: usize, levels: impl Iterator<Item = Stakes>) -> Self {
         // Satterthwaite's: a rare level carries most of the variance, and estimates it from few units.
         let (mut rows, mut squares) = (Stakes::default(), 0.0);
-        for (level, &holders) in levels.zip(census.holders) {
-            rows = rows + level;
-            squares += level.0[1].powi(2) / f64::from(holders.max(2) - 1);
+        let (mut largest, mut scarce, mut confined_share) = (0.0, (None, 0), 1f64);
+        for (index, (level, &holders)) in levels.zip(census.holders).enumerate() {
+            let term = level.0[1].powi(2) / f64::from(holders.max(2) - 1);
+            (rows, squares) = (rows + level, squares + term);
+            if term > largest {
+                (largest, scarce) = (term, (Some(index), holders as usize));
+            }
+            if census.confined[index] < holders {
+                confined_share =
+                    confined_share.min(f64::from(census.confined[index]) / f64::from(holders));
+            }
         }
         Self {
             df: whole(rows.0[1].powi(2) / squares)
@@ -106,6 +120,9 @@ impl Design {
             // A pair has two rows.
             unit_share: 2.0 * rows.typical(),
             row_share: 2.0 * rows.typical(),
+            cluster_share: 2.0 * rows.typical(),
+            confined_share,
+            scarce,
         }
     }
 
@@ -150,18 +167,25 @@ impl Design {
         clusters: Option<(&Clusters, Stakes, f64)>,
         comparisons: impl Fn(&Census) -> usize,
         stakes: impl Iterator<Item = Stakes> + Clone,
-    ) -> Self {
+        team: Team,
+    ) -> Result<Self> {
         let census = Census::of(sample, clusters.map(|(clusters, ..)| clusters));
-        let design = Self::new(&census, comparisons(&census), stakes.clone());
+        let mut design = Self::new(&census, comparisons(&census), stakes.clone());
+        if sample.weights.is_some() {
+            design.row_share = design
+                .row_share
+                .max(heavy_row_share(sample, stakes.clone(), team)?);
+            design.cluster_share = design.row_share;
+        }
         let (design, units) = match clusters {
             Some((_, units, total)) => (design.clustered(units, total), units),
             None => (design, stakes.sum()),
         };
         let comparisons = design.comparisons.min(whole(units.effective()) as usize);
-        Self {
+        Ok(Self {
             comparisons,
             ..design.capped(units)
-        }
+        })
     }
 
     /// The design of independent units with these stakes, such as findings.
@@ -171,6 +195,9 @@ impl Design {
             comparisons: units,
             unit_share: stakes.typical(),
             row_share: stakes.typical(),
+            cluster_share: stakes.typical(),
+            confined_share: 1.0,
+            scarce: (None, 0),
         }
     }
 
@@ -182,17 +209,55 @@ impl Design {
             unit_share: (typical * self.row_share)
                 .sqrt()
                 .max(typical / (total + 10.0 * typical)),
+            cluster_share: typical,
             ..self.capped(clusters)
         }
     }
 
     /// A few large units among many small ones estimate the variance as badly as if they were alone.
     fn capped(self, units: Stakes) -> Self {
+        let effective = whole(units.effective());
         Self {
-            df: self.df.min(whole(units.effective()) - 1.0).max(1.0),
+            df: self.df.min(effective - 1.0).max(1.0),
+            scarce: if effective - 1.0 < self.df {
+                (None, effective as usize)
+            } else {
+                self.scarce
+            },
             ..self
         }
     }
+}
+
+/// The share of the pairs of an unseen row that outweighs its level's light rows by as much as the
+/// typical row does at any level.
+fn heavy_row_share(
+    sample: &Sample,
+    stakes: impl Iterator<Item = Stakes> + Clone,
+    team: Team,
+) -> Result<f64> {
+    let sums = sample.level_sums(team, |at| {
+        let [sum, squares, cubes] = powers(sample.weight(at), 1.0);
+        [sum, squares, cubes, sum.recip()]
+    })?;
+    // The harmonic mean, unlike the least weight, does not fall as a level gains rows.
+    let levels = sums.iter().zip(sample.sizes).map(|(sums, &size)| {
+        let typical = sums[2] / sums[1];
+        (typical, (f64::from(size) / sums[3]).max(typical / 100.0))
+    });
+    let (ratio, heaviest) = levels
+        .clone()
+        .fold((1f64, 0f64), |(ratio, heaviest), (typical, light)| {
+            (ratio.max(typical / light), heaviest.max(typical))
+        });
+    let pairs = stakes.clone().sum::<Stakes>().0[0] / 2.0;
+    let shares = levels
+        .zip(&sums)
+        .zip(stakes)
+        .map(|(((_, light), sums), stakes)| {
+            (ratio * light).min(heaviest) * stakes.0[0] / sums[0] / pairs
+        });
+    Ok(shares.fold(0.0, f64::max).min(1.0))
 }
 
 /// Rounds down what is not a whole number but for rounding.

@@ -15,7 +15,7 @@ pub use self::abreast::{Abreast, MOST_LEVELS_ABREAST, MOST_ROWS_ABREAST, byte_of
 pub use self::arrange::{Arranged, Arranger, Input, Need, Origins};
 pub use self::clusters::{Cluster, Clusters};
 pub use self::design::{Census, Design, Stakes};
-pub use self::ties::{Scores, Ties, pairs_among};
+pub use self::ties::{Scores, Ties, higher_powers, pairs_among};
 use crate::error::Result;
 use crate::order::tag;
 use crate::runtime::memory::refill;

@@ -1,12 +1,14 @@
 //! How the indicator is tied.
 
-use crate::order::TIED;
+use crate::order::{TIED, tie_groups};
+use crate::runtime::simd::{added, powers};
 
-/// The pairs and triples of rows that have one value.
+/// Sums over the groups of rows that have one value.
 #[derive(Clone, Copy, Default)]
 pub struct Ties {
     pub pairs: i64,
-    triples: f64,
+    /// What the sums of the ranks' second, third and fourth powers about their mean lose to midranks.
+    losses: [f64; 3],
 }
 
 /// What a measure's scores for pairs of outcomes add up to. The measure, less its value by chance,
@@ -14,54 +16,58 @@ pub struct Ties {
 pub struct Scores {
     /// The sum of the scores' squares.
     pub pair_squares: f64,
-    /// The sum of the squares of each row's total score.
-    pub row_squares: f64,
+    /// The sums of the second, third and fourth powers of each row's total score.
+    pub row_powers: [f64; 3],
+}
+
+/// The second, third and fourth powers of a value that so many `rows` have.
+pub fn higher_powers(value: f64, rows: f64) -> [f64; 3] {
+    powers(value, rows * value)
 }
 
 impl Ties {
     pub fn of_rows(entries: &[u32]) -> Self {
-        let (mut earlier, mut pairs, mut squares) = (0u64, 0, 0u128);
-        for entries in entries.chunks(64) {
-            if entries.iter().fold(0, |flags, entry| flags | entry) < TIED {
-                earlier = 0;
-                continue;
-            }
-            if entries.iter().fold(TIED, |flags, entry| flags & entry) == TIED {
-                let (len, first) = (entries.len() as u64, earlier);
-                earlier += len;
-                pairs += len * first + len * (len + 1) / 2;
-                squares += u128::from(len) * u128::from(first * (first + len + 1))
-                    + u128::from(len * (len + 1) * (2 * len + 1) / 6);
-                continue;
-            }
-            for &entry in entries {
-                earlier = (earlier + 1) * u64::from(entry / TIED);
-                pairs += earlier;
-                squares += u128::from(earlier * earlier);
+        let mut ties = Self::default();
+        if entries.iter().fold(0, |flags, entry| flags | entry) >= TIED {
+            for group in tie_groups(entries).filter(|group| group.len() > 1) {
+                ties.add(group.start, group.len(), entries.len());
             }
         }
-        Self::of_runs(pairs, squares)
+        ties
     }
 
-    /// From the sums, over all rows, of the earlier rows that tie with each and of their squares.
-    #[inline]
-    pub fn of_runs(pairs: u64, squares: u128) -> Self {
-        let triples = if pairs == 0 {
-            0.0
-        } else {
-            ((squares - u128::from(pairs)) / 2) as f64
+    /// Adds a value that `len` rows have, of so many `rows`, of which `below` have a smaller one.
+    pub fn add(&mut self, below: usize, len: usize, rows: usize) {
+        self.pairs += pairs_among(len as i64);
+        let (len, rank) = (len as f64, below as f64 + (len as f64 - rows as f64) / 2.0);
+        let [squares, fourths] = rank_powers(len);
+        let losses = [
+            squares,
+            3.0 * rank * squares,
+            6.0 * rank * rank * squares + fourths,
+        ];
+        self.losses = added(self.losses, losses);
+    }
+
+    /// The skewness and excess kurtosis of a measure over all permutations, to their leading terms.
+    pub fn permutation_shape(self, rows: usize, scores: &Scores) -> [f64; 2] {
+        let (n, [squares, fourths]) = (rows as f64, rank_powers(rows as f64));
+        let [second, third, fourth] = self.losses;
+        let shape = |[second, third, fourth]: [f64; 3]| {
+            [
+                third / (second * (second / n).sqrt()),
+                (n * fourth / (second * second) - 3.0).max(0.0),
+            ]
         };
-        Self {
-            pairs: pairs as i64,
-            triples,
+        let ranks = shape([squares - second, -third, fourths - fourth]);
+        let scores = shape(scores.row_powers);
+        if self.pairs == pairs_among(rows as i64) {
+            return [0.0; 2];
         }
-    }
-
-    /// Adds a value that so many rows have.
-    pub fn add(&mut self, rows: u32) {
-        let pairs = pairs_among(rows.into());
-        self.pairs += pairs;
-        self.triples += pairs as f64 * (f64::from(rows) - 2.0) / 3.0;
+        [
+            ranks[0] * scores[0] / n.sqrt() + 0.0,
+            ranks[1] * scores[1] / n,
+        ]
     }
 
     /// The variance of a measure over all permutations of the indicator, by Daniels' formula.
@@ -69,12 +75,19 @@ impl Ties {
         let (n, all_pairs) = (rows as f64, pairs_among(rows as i64));
         let untied = (all_pairs - self.pairs) as f64;
         // The signs of the pairs that share a row add up to 2 in a triple, unless it is all tied.
-        let triples = all_pairs as f64 * (n - 2.0) / 3.0 - self.triples;
-        let shared_row = 4.0 * triples * (scores.row_squares - scores.pair_squares);
+        let triples =
+            all_pairs as f64 * (n - 2.0) / 3.0 - (2.0 * self.losses[0] - self.pairs as f64);
+        let shared_row = 4.0 * triples * (scores.row_powers[0] - scores.pair_squares);
         (shared_row / (n - 2.0).max(1.0) + 2.0 * untied * scores.pair_squares) / all_pairs as f64
     }
 }
 
 pub fn pairs_among(rows: i64) -> i64 {
     rows * (rows - 1) / 2
+}
+
+/// The sums of the second and fourth powers of so many ranks about their mean.
+fn rank_powers(len: f64) -> [f64; 2] {
+    let squares = len * (len * len - 1.0) / 12.0;
+    [squares, squares * (3.0 * len * len - 7.0) / 20.0]
 }

@@ -105,6 +105,7 @@ pub trait Study: Sync {
         output.thin_level = all.levels.thin;
         output.levels = all.levels.keys()?;
         self.finish(&mut output)?;
+        output.place_scarce_levels();
         Ok(output)
     }
 }

@@ -166,7 +166,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                 return Ok(false);
             }
             measure.fit_abreast(simd, eight, #[inline(always)] |lane, sample, fit, design| {
-                let summary = Summary::new(fit.estimate, &fit.jackknife, &design, sample.rows, 0);
+                let summary = Summary::with_levels(fit.estimate, &fit.jackknife, &design, sample.rows, 0, |own| eight.level_keys[usize::from(eight.levels_of(lane)[own])]);
                 sink.part.write(first + lane, 0, &summary, &fit.report);
                 if sink.levels.thin.is_none_or(|(known, _)| first < known) && summary.status == Status::NoSe {
                     let thin = sample.sizes.iter().position(|&size| size == 1);
@@ -319,12 +319,13 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             }
             _ => (fit.jackknife, None),
         };
-        let summary = Summary::new(
+        let summary = Summary::with_levels(
             fit.estimate,
             &jackknife,
             &measure.design(sample, clusters, team)?,
             sample.rows,
             dataset.omitted(),
+            |level| level_keys[level],
         );
         sink.part
             .write(dataset.index, indicator, &summary, &fit.report);

@@ -1,6 +1,6 @@
 //! What a call returns, and the place of each dataset in it.
 
-use ndarray::{Array2, ArrayViewMut2, Axis};
+use ndarray::{Array2, ArrayViewMut2, Axis, s};
 
 use super::levels::LevelsMet;
 use super::{ByUnit, Status, Summary};
@@ -96,6 +96,22 @@ impl Output {
                 fields,
             }
         })
+    }
+
+    /// Turns the keys of scarce levels into places among the call's levels.
+    pub(super) fn place_scarce_levels(&mut self) {
+        let (level, units) = (self.line_of("_scarce_level"), self.line_of("_scarce_units"));
+        for first in (0..self.fields.nrows()).step_by(self.layout.lines()) {
+            let lines = (s![first + level, ..], s![first + units, ..]);
+            let (levels, units) = self.fields.multi_slice_mut(lines);
+            for (level, units) in levels.into_iter().zip(units).filter(|pair| *pair.1 != 0) {
+                (*level, *units) = match self.levels.binary_search(&(*level as i64)) {
+                    _ if (*units as i64) < 0 => (0, units.wrapping_neg()),
+                    Ok(place) => (place as u64 + 1, *units),
+                    Err(_) => (0, 0),
+                };
+            }
+        }
     }
 
     /// Makes undefined every dataset that holds fewer than `levels`.

@@ -4,6 +4,9 @@ use crate::inference::Jackknife;
 use crate::report::{Kind, Value, report};
 use crate::sample::Design;
 
+/// Below so many degrees of freedom, a result says why.
+const FEW_DF: f64 = 5.0;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Status {
     Ok,
@@ -34,6 +37,12 @@ report! {
         comparisons: i64 as "_comparisons",
         unit_share: f64 as "_unit_share",
         row_share: f64 as "_row_share",
+        cluster_share: f64 as "_cluster_share",
+        confined_share: f64 as "_confined_share",
+        /// A level's key, until the call's levels are known; then 1 more than its place among those.
+        scarce_level: i64 as "_scarce_level",
+        /// Its units; negative while no level is meant.
+        scarce_units: i64 as "_scarce_units",
     }
 }
 
@@ -46,6 +55,23 @@ impl Summary {
         rows: usize,
         omitted: usize,
     ) -> Self {
+        Self::with_levels(estimate, jackknife, design, rows, omitted, |_| 0)
+    }
+
+    #[inline(always)]
+    pub fn with_levels(
+        estimate: f64,
+        jackknife: &Jackknife,
+        design: &Design,
+        rows: usize,
+        omitted: usize,
+        level_key: impl Fn(usize) -> i64,
+    ) -> Self {
+        let (scarce_level, scarce_units) = match design.scarce {
+            _ if design.df >= FEW_DF || estimate.is_nan() => (0, 0),
+            (Some(level), units) => (level_key(level), units as i64),
+            (None, units) => (0, -(units as i64)),
+        };
         let status = match jackknife.se {
             _ if estimate.is_nan() => Status::Undefined,
             se if se.is_nan() => Status::NoSe,
@@ -66,6 +92,10 @@ impl Summary {
             comparisons: design.comparisons as i64,
             unit_share: design.unit_share,
             row_share: design.row_share,
+            cluster_share: design.cluster_share,
+            confined_share: design.confined_share,
+            scarce_level,
+            scarce_units,
         }
     }
 }

@@ -32,6 +32,8 @@ class OrdinalResult(Result):
     direction: Direction = "increasing"
     _tie_share: Values = None
     _permutation_variance: Values = None
+    _permutation_skewness: Values = None
+    _permutation_kurtosis: Values = None
 
     _reported: ClassVar[tuple[str, ...]] = ("n_levels", "levels", "direction")
     # The fields that assume independent rows, and are None without them.

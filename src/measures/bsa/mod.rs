@@ -23,7 +23,7 @@ use crate::report::report;
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::simd::{Stored, added, vectorized};
 use crate::runtime::threads::{BLOCK, Team};
-use crate::sample::{Abreast, Census, Clusters, Design, Sample, Scores};
+use crate::sample::{Abreast, Census, Clusters, Design, Sample, Scores, higher_powers};
 
 #[derive(Default)]
 pub struct Bsa {
@@ -103,6 +103,8 @@ report! {
         n_levels: i64,
         tie_share: f64 as "_tie_share",
         permutation_variance: f64 as "_permutation_variance",
+        permutation_skewness: f64 as "_permutation_skewness",
+        permutation_kurtosis: f64 as "_permutation_kurtosis",
     }
 }
 
@@ -190,15 +192,18 @@ fn close(sample: &Sample, (mut estimate, noise): (f64, f64), sums: &RowSums) -> 
     if sums.about_centres <= sample.rows as f64 * share_noise(levels).powi(2) {
         estimate = snapped(estimate, ROUNDING * levels as f64);
     }
+    let scores = scores(sample);
+    let [permutation_skewness, permutation_kurtosis] =
+        sample.ties.permutation_shape(sample.rows, &scores);
     Fit {
         estimate,
         jackknife: Jackknife::from_powers(sample.rows, 0.0, sums.powers, noise),
         report: BsaReport {
             n_levels: levels as i64,
             tie_share: sample.tie_share(),
-            permutation_variance: sample
-                .ties
-                .permutation_variance(sample.rows, &scores(sample)),
+            permutation_variance: sample.ties.permutation_variance(sample.rows, &scores),
+            permutation_skewness,
+            permutation_kurtosis,
         },
     }
 }
@@ -265,18 +270,20 @@ fn comparisons(census: &Census) -> usize {
 /// A pair scores the distance of its levels times their weights, over twice the perfect total.
 fn scores(sample: &Sample) -> Scores {
     let levels = sample.sizes.len() as f64;
-    let [mut weights, mut first, mut second] = [0.0; 3];
+    let ([mut weights, mut first, mut second], mut row_powers) = ([0.0; 3], [0.0; 3]);
+    let scale = (2.0 * perfect_total(sample.sizes.len())).recip();
     for (level, &size) in sample.sizes.iter().enumerate() {
         let (weight, offset) = (1.0 / f64::from(size), level as f64 - (levels - 1.0) / 2.0);
         [weights, first, second] = added(
             [weights, first, second],
             [weight, weight * offset, weight * offset * offset],
         );
+        let score = levels * weight * offset * scale;
+        row_powers = added(row_powers, higher_powers(score, size.into()));
     }
-    let scale = (2.0 * perfect_total(sample.sizes.len())).powi(-2);
     Scores {
-        pair_squares: 2.0 * (weights * second - first * first) * scale,
-        row_squares: levels * levels * second * scale,
+        pair_squares: 2.0 * (weights * second - first * first) * scale * scale,
+        row_powers,
     }
 }
 

@@ -249,12 +249,13 @@ impl Measure for WeightedBsa {
             .map(|clusters| Ok((clusters, stakes(clusters)?, 2.0)))
             .transpose()?;
         let levels = self.level_powers.iter().zip(&self.levels);
-        Ok(Design::by_row(
+        Design::by_row(
             sample,
             clusters,
             comparisons,
             levels.map(|(&sums, level)| Stakes::scaled(sums, level.distances / sums[0])),
-        ))
+            team,
+        )
     }
 }
 

@@ -24,9 +24,11 @@ use crate::inference::{Jackknife, Line, ROUNDING, RowSums, Shares};
 use crate::order::{TIED, tag};
 use crate::report::report;
 use crate::runtime::memory::{cleared, resized};
-use crate::runtime::simd::vectorized;
+use crate::runtime::simd::{added, vectorized};
 use crate::runtime::threads::Team;
-use crate::sample::{Abreast, Census, Clusters, Design, Sample, Scores, pairs_among};
+use crate::sample::{
+    Abreast, Census, Clusters, Design, Sample, Scores, higher_powers, pairs_among,
+};
 
 #[derive(Default)]
 pub struct Pk {
@@ -137,6 +139,8 @@ report! {
         tied_both: i64 as "_tied_both",
         tie_share: f64 as "_tie_share",
         permutation_variance: f64 as "_permutation_variance",
+        permutation_skewness: f64 as "_permutation_skewness",
+        permutation_kurtosis: f64 as "_permutation_kurtosis",
     }
 }
 
@@ -211,6 +215,9 @@ fn close(sample: &Sample, totals: Totals, sums: &RowSums, noise: f64) -> Fit<PkR
     let tied_indicator = sample.ties.pairs - totals.same_both;
     let untied = comparable / 2 - tied_indicator;
     let concordant = i64::midpoint(untied, totals.shares / 2);
+    let scores = scores(sample, comparable);
+    let [permutation_skewness, permutation_kurtosis] =
+        sample.ties.permutation_shape(sample.rows, &scores);
     Fit {
         estimate: (comparable + totals.shares) as f64 / (2.0 * comparable as f64),
         jackknife,
@@ -224,9 +231,9 @@ fn close(sample: &Sample, totals: Totals, sums: &RowSums, noise: f64) -> Fit<PkR
             tied_outcome: pairs_among(sample.rows as i64) - comparable / 2 - totals.same_both,
             tied_both: totals.same_both,
             tie_share: sample.tie_share(),
-            permutation_variance: sample
-                .ties
-                .permutation_variance(sample.rows, &scores(sample, comparable)),
+            permutation_variance: sample.ties.permutation_variance(sample.rows, &scores),
+            permutation_skewness,
+            permutation_kurtosis,
         },
     }
 }
@@ -294,13 +301,14 @@ fn comparisons(sample: &Sample, census: &Census) -> usize {
 
 /// A pair scores the sign of its outcomes, over `2W`.
 fn scores(sample: &Sample, comparable: i64) -> Scores {
-    let (mut below, mut squares, scale) = (0, 0.0, 0.5 / comparable as f64);
+    let (mut below, mut row_powers, scale) = (0, [0.0; 3], 0.5 / comparable as f64);
     for &size in sample.sizes {
-        squares += f64::from(size) * ((2 * below - partners(sample, size)) as f64).powi(2);
+        let score = (2 * below - partners(sample, size)) as f64 * scale;
+        row_powers = added(row_powers, higher_powers(score, size.into()));
         below += i64::from(size);
     }
     Scores {
         pair_squares: scale / 2.0,
-        row_squares: squares * scale * scale,
+        row_powers,
     }
 }

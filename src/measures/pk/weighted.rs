@@ -391,12 +391,13 @@ impl Measure for WeightedPk {
                     .map(|&sums| Stakes::scaled(sums, all - sums[0])),
             )?;
         }
-        Ok(Design::by_row(
+        Design::by_row(
             sample,
             clusters,
             |census| comparisons(sample, census),
             stakes.into_iter(),
-        ))
+            team,
+        )
     }
 }
 
