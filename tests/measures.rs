@@ -78,6 +78,7 @@ fn run<M: Measure>(
         declared_levels: 0,
         strict_ties: false,
         pseudovalues: false,
+        reference: None,
         resampling,
     };
     study.run(Team::ALONE).unwrap()

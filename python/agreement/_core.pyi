@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from agreement._input import Column
-from agreement._types import Arguments, Array, Shape
+from agreement._types import Array, Direction, NanPolicy, Seed, Shape, Ties
 
 T = TypeVar("T")
 # An array and its name.
@@ -16,13 +16,36 @@ MAX_ROWS: int
 
 class BadValue(Exception): ...  # noqa: N818
 
+class Request:
+    design: dict[str, object]
+    levels: object
+    pseudovalues: bool
+    axis: int
+    workers: int | None
+
+def request(
+    *directions: Direction,
+    cluster: object = ...,
+    strata: object = ...,
+    weights: object = ...,
+    by: object = ...,
+    levels: object = ...,
+    nan_policy: NanPolicy = ...,
+    n_resamples: int = ...,
+    rng: Seed = ...,
+    pseudovalues: bool = ...,
+    axis: int = ...,
+    workers: int | None = ...,
+    ties: Ties = ...,
+    reference: int | None = ...,
+) -> Request: ...
 def choice(value: T, name: str, allowed: Sequence[str | None]) -> T: ...
 def integer(value: object, name: str, least: int) -> int: ...
 def batch_shape(columns: Sequence[Named], fewest_rows: int) -> list[int]: ...
 def broadcast_shape(arguments: Sequence[Named]) -> list[int]: ...
 def columns(
     measure: str,
-    options: Arguments,
+    request: Request,
     indicators: Sequence[Named],
     outcome: Named,
     *,
@@ -31,14 +54,14 @@ def columns(
     **design: Named,
 ) -> Reply: ...
 def short_columns(
-    measure: str, options: Arguments, indicator: object, outcome: object
+    measure: str, request: Request, indicator: object, outcome: object
 ) -> dict[str, Any] | None: ...
-def tables(measure: str, options: Arguments, counts: Array, *, shape: Shape) -> Reply: ...
+def tables(measure: str, request: Request, counts: Array, *, shape: Shape) -> Reply: ...
 def findings(
-    options: Arguments, columns: Sequence[Named], *, are_marks: bool, **design: Named
+    request: Request, columns: Sequence[Named], *, are_marks: bool, **design: Named
 ) -> Reply: ...
 def cut_points(
-    options: Arguments, indicator: Named, outcome: Named, **design: Named
+    request: Request, indicator: Named, outcome: Named, **design: Named
 ) -> dict[str, Any]: ...
 def draw_ordinal(
     indicators: Array,
@@ -55,7 +78,9 @@ def draw_ordinal(
 def draw_findings(
     counts: Array, key: int, findings: float, agreement: float, icc: float, workers: int | None
 ) -> None: ...
-def contrasts(results: list[dict[str, Array]], *, shape: Shape) -> dict[str, Array]: ...
+def contrasts(
+    results: list[dict[str, Array]], *, shape: Shape, reference: int | None = ...
+) -> dict[str, Array]: ...
 def factorize(values: Named, workers: int | None) -> tuple[Array, Array]: ...
 def factorize_text(
     text: list[Any] | Array | tuple[Array, Array],

@@ -13,8 +13,6 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Values: TypeAlias = Any
 Limits: TypeAlias = tuple[Values, Values]
 Shape: TypeAlias = tuple[int, ...]
-# Those of a public function, by name. The core checks the options among them.
-Arguments: TypeAlias = dict[str, Any]
 Data: TypeAlias = "ArrayLike | Sequence[object]"
 OptionalData: TypeAlias = "ArrayLike | Sequence[object] | None"
 Seed: TypeAlias = (

@@ -1,6 +1,7 @@
 //! The jackknife of the difference of two estimates, and their covariance.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
 
@@ -20,19 +21,45 @@ report! {
     }
 }
 
-/// Writes the [`Contrast`] of each pair in turn: the first with every later one, then the second.
+/// Which of so many estimates are contrasted: each with the reference, or else with every later one.
+#[derive(Clone, Copy)]
+pub struct Pairing {
+    pub count: usize,
+    pub reference: Option<usize>,
+}
+
+impl Pairing {
+    pub fn pairs(self) -> usize {
+        self.reference
+            .map_or(self.count * (self.count - 1) / 2, |_| self.count - 1)
+    }
+
+    /// The second estimates of the pairs that have this first one.
+    pub fn partners(self, first: usize) -> Range<usize> {
+        self.reference.map_or(first + 1..self.count, |reference| {
+            reference..reference + usize::from(first != reference)
+        })
+    }
+}
+
+/// Writes the [`Contrast`] of each pair in turn.
 pub fn contrast_all<'a>(
-    count: usize,
+    pairing: Pairing,
     deviations: impl Fn(usize) -> Deviations<'a> + Sync,
     mut words: &mut [u64],
     team: Team,
 ) -> Result<()> {
     let width = Contrast::FIELDS.len();
     let is_long = deviations(0).values.len() >= PARALLEL_ROWS;
-    let tasks = (0..count - 1).map(|first| (first, take(&mut words, (count - 1 - first) * width)));
+    let tasks = (0..pairing.count).map(|first| {
+        (
+            first,
+            take(&mut words, pairing.partners(first).len() * width),
+        )
+    });
     team.only_if(!is_long)
         .each(tasks, &mut (), |(), (first, words)| {
-            for (second, words) in (first + 1..).zip(words.chunks_exact_mut(width)) {
+            for (second, words) in pairing.partners(first).zip(words.chunks_exact_mut(width)) {
                 if is_long {
                     team.check()?;
                 }
@@ -53,7 +80,7 @@ fn contrast(first: Deviations, second: Deviations, team: Team) -> Result<Contras
         return Ok(across_units(first, own, second, others));
     }
     let (one, other) = (first.jackknife, second.jackknife);
-    let sum_block = |block: std::ops::Range<usize>| {
+    let sum_block = |block: Range<usize>| {
         let means = [one.mean_deviation, other.mean_deviation];
         let blocks = [&first.values[block.clone()], &second.values[block]];
         Ok(vectorized!(simd => sum_pairs(simd, blocks, means)))

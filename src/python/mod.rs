@@ -9,10 +9,14 @@
 mod arrays;
 mod batch;
 mod call;
+mod contrasts;
 mod draws;
+mod kappa;
 mod labels;
 mod options;
+mod ordinal;
 mod reply;
+mod request;
 mod studies;
 
 use pyo3::prelude::*;
@@ -27,13 +31,19 @@ mod _core {
     #[pymodule_export]
     use super::call::BadValue;
     #[pymodule_export]
+    use super::contrasts::contrasts;
+    #[pymodule_export]
     use super::draws::{draw_findings, draw_ordinal};
+    #[pymodule_export]
+    use super::kappa::findings;
     #[pymodule_export]
     use super::labels::{batch_shape, factorize, factorize_text};
     #[pymodule_export]
     use super::options::{choice, integer};
     #[pymodule_export]
-    use super::studies::{columns, contrasts, cut_points, findings, short_columns, tables};
+    use super::ordinal::{columns, cut_points, short_columns, tables};
+    #[pymodule_export]
+    use super::request::{Request, request};
 
     #[pymodule_export]
     const MAX_ROWS: usize = crate::input::MAX_ROWS;

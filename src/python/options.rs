@@ -1,12 +1,11 @@
-//! The options of every measure, checked once.
+//! The checks of single options.
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyString};
+use pyo3::types::{PyBool, PyString};
 
 use super::call::InputError;
-use crate::study::Resampling;
 
 /// The place of `value` among the words that an option allows.
 fn place(value: &Bound<PyAny>, name: &str, allowed: &[Option<&str>]) -> PyResult<usize> {
@@ -101,82 +100,14 @@ words! {
     NanPolicy "nan_policy" { Raise = "raise", Omit = "omit" }
 }
 
-pub struct Options {
-    /// One for each indicator.
-    pub directions: Vec<Direction>,
-    pub ties: Ties,
-    pub nan_policy: NanPolicy,
-    pub pseudovalues: bool,
-    pub axis: i64,
-    pub resampling: Resampling,
-    pub workers: Option<usize>,
-}
-
-/// From the arguments of a public function, by name. One that it lacks takes its default.
-impl FromPyObject<'_, '_> for Options {
-    type Error = PyErr;
-
-    fn extract(arguments: Borrowed<PyAny>) -> PyResult<Self> {
-        let (py, arguments) = (arguments.py(), arguments.cast::<PyDict>()?);
-        macro_rules! option {
-            ($name:literal or $default:expr, |$value:ident| $checked:expr) => {
-                match arguments.get_item(intern!(py, $name))? {
-                    Some($value) => $checked,
-                    None => $default,
-                }
-            };
-        }
-        let resamples =
-            option!("n_resamples" or 0, |count| integer(&count, "n_resamples", 0)?) as usize;
-        let key = match resamples {
-            0 => 0,
-            _ => py
-                .import("agreement._errors")?
-                .call_method1("stream_key", (arguments.get_item("rng")?,))?
-                .extract()?,
-        };
-        Ok(Self {
-            directions: option!("directions" or vec![option!("direction" or Direction::Increasing, |word| word.extract()?)], |words| words.extract()?),
-            ties: option!("ties" or Ties::Half, |word| word.extract()?),
-            nan_policy: option!("nan_policy" or NanPolicy::Raise, |word| word.extract()?),
-            pseudovalues: option!("pseudovalues" or false, |flag| boolean(&flag, "pseudovalues")?),
-            axis: option!("axis" or -1, |axis| integer(&axis, "axis", i64::MIN)?),
-            resampling: Resampling { resamples, key },
-            workers: option!("workers" or None, |count| workers(&count)?),
-        })
-    }
-}
-
 pub fn workers(value: &Bound<PyAny>) -> PyResult<Option<usize>> {
     (!value.is_none())
         .then(|| Ok(integer(value, "workers", 1)? as usize))
         .transpose()
 }
 
-fn boolean(value: &Bound<PyAny>, name: &str) -> PyResult<bool> {
+pub fn boolean(value: &Bound<PyAny>, name: &str) -> PyResult<bool> {
     value
         .extract()
         .map_err(|_| PyTypeError::new_err(format!("{name} is {value:?}; pass True or False")))
-}
-
-/// Whether a call has no design, declared levels or resamples.
-pub fn are_plain(arguments: &Bound<PyDict>) -> PyResult<bool> {
-    let py = arguments.py();
-    let names = [
-        intern!(py, "cluster"),
-        intern!(py, "strata"),
-        intern!(py, "weights"),
-        intern!(py, "by"),
-        intern!(py, "levels"),
-    ];
-    for name in names {
-        if arguments
-            .get_item(name)?
-            .is_some_and(|value| !value.is_none())
-        {
-            return Ok(false);
-        }
-    }
-    let resamples = arguments.get_item(intern!(py, "n_resamples"))?;
-    Ok(resamples.is_some_and(|count| matches!(count.extract(), Ok(0u8))))
 }

@@ -85,7 +85,7 @@ pub fn reply<'py>(
     if layout.indicators > 1 {
         notes.set_item(
             "contrasts",
-            contrasts(py, output.contrasts, shape, layout.pairs())?,
+            contrasts(py, output.contrasts, shape, layout.pairing().pairs())?,
         )?;
     }
     if !output.levels.is_empty() {

@@ -62,6 +62,7 @@ impl Study for FindingStudy<'_> {
             report: KappaReport::FIELDS,
             datasets: self.split.datasets(),
             indicators: 1,
+            reference: None,
             resamples: self.resampling.resamples,
         }
     }

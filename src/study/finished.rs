@@ -1,7 +1,7 @@
 //! Contrasts between finished results, whose clusters may differ.
 
 use crate::error::Result;
-use crate::inference::{Contrast, Deviations, Jackknife, contrast_all};
+use crate::inference::{Contrast, Deviations, Jackknife, Pairing, contrast_all};
 use crate::report::Report;
 use crate::runtime::memory::{extend, refill, zeroed};
 use crate::runtime::threads::{Team, take};
@@ -26,9 +26,9 @@ struct Scratch {
 }
 
 /// By dataset, pair of results, and field of [`Contrast`].
-pub fn contrasts(results: &[Finished], team: Team) -> Result<Vec<u64>> {
-    let (count, datasets) = (results.len(), results[0].sizes.len());
-    let width = count * (count - 1) / 2 * Contrast::FIELDS.len();
+pub fn contrasts(results: &[Finished], pairing: Pairing, team: Team) -> Result<Vec<u64>> {
+    let datasets = results[0].sizes.len();
+    let width = pairing.pairs() * Contrast::FIELDS.len();
     let mut words = zeroed(width.saturating_mul(datasets))?;
     let mut rest = &mut *words;
     let tasks = (0..datasets).map(|dataset| (dataset, take(&mut rest, width)));
@@ -73,7 +73,7 @@ pub fn contrasts(results: &[Finished], team: Team) -> Result<Vec<u64>> {
                     jackknife,
                 }
             };
-            contrast_all(count, of, words, team.only_if(datasets == 1))
+            contrast_all(pairing, of, words, team.only_if(datasets == 1))
         },
     )?;
     Ok(words)

@@ -28,6 +28,8 @@ pub struct OrdinalStudy<'a, M> {
     pub strict_ties: bool,
     /// Whether to list those of rows. Those of clusters are always listed.
     pub pseudovalues: bool,
+    /// The indicator with which alone the others are contrasted.
+    pub reference: Option<usize>,
     pub resampling: Resampling,
 }
 
@@ -67,6 +69,7 @@ impl<M: Measure> Study for OrdinalStudy<'_, M> {
             report: M::Report::FIELDS,
             datasets: self.data.datasets(),
             indicators: self.data.indicators(),
+            reference: self.reference,
             resamples: self.resampling.resamples,
         }
     }
@@ -260,7 +263,12 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             labels: None,
             jackknife: jackknives[indicator],
         };
-        contrast_all(indicators, of, sink.part.contrasts(index), team)
+        contrast_all(
+            self.layout().pairing(),
+            of,
+            sink.part.contrasts(index),
+            team,
+        )
     }
 
     /// Reports one indicator on one dataset, and returns its estimate and jackknife.

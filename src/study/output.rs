@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayViewMut2, Axis, s};
 use super::levels::LevelsMet;
 use super::{ByUnit, Status, Summary};
 use crate::error::{Error, Result};
-use crate::inference::Contrast;
+use crate::inference::{Contrast, Pairing};
 use crate::report::{Field, Kind, Report, Value};
 use crate::runtime::memory::{refill, zeroed};
 use crate::runtime::simd::vectorized;
@@ -18,6 +18,7 @@ pub struct Layout {
     pub report: &'static [Field],
     pub datasets: usize,
     pub indicators: usize,
+    pub reference: Option<usize>,
     pub resamples: usize,
 }
 
@@ -27,8 +28,11 @@ impl Layout {
         Summary::FIELDS.iter().chain(self.report)
     }
 
-    pub fn pairs(self) -> usize {
-        self.indicators * (self.indicators - 1) / 2
+    pub fn pairing(self) -> Pairing {
+        Pairing {
+            count: self.indicators,
+            reference: self.reference,
+        }
     }
 
     fn lines(self) -> usize {
@@ -36,7 +40,7 @@ impl Layout {
     }
 
     fn contrast_words(self) -> usize {
-        self.pairs() * Contrast::FIELDS.len()
+        self.pairing().pairs() * Contrast::FIELDS.len()
     }
 }
 

@@ -11,27 +11,24 @@ from agreement._input.arrays import factorize, first_place, listed, objects, unb
 from agreement._input.column import Column
 from agreement._input.counts import numbers
 from agreement._input.read import is_from_frame_library, named_columns, read
-from agreement._types import Arguments
 
 
-def columns_of(arguments: Arguments, others: Sequence[Column]) -> dict[str, Column]:
+def columns_of(request: _core.Request, others: Sequence[Column]) -> dict[str, Column]:
     """Read those of these columns that a call has, and check that they align with the `others`."""
     design: dict[str, Column] = {}
-    axis = arguments.get("axis", -1)
+    given = request.design
     for name in ("cluster", "strata", "by"):
-        if (data := arguments.get(name)) is None:
+        if (data := given.get(name)) is None:
             continue
-        if name == "strata" and data is arguments["cluster"]:
+        if name == "strata" and data is given.get("cluster"):
             design[name] = design["cluster"]._replace(name=name)
             continue
         # Beside a batch, a data frame is a batch of labels too.
         is_single = all(column.values.ndim == 1 for column in others)
         design[name] = read_labels(data, name, _parts(data, name) if is_single else None)
-    if arguments.get("weights") is not None:
-        design["weights"] = numbers(
-            read(arguments["weights"], "weights"), "pass numbers of 0 or more"
-        )
-    roles.check_aligned([*others, *design.values()], axis)
+    if given.get("weights") is not None:
+        design["weights"] = numbers(read(given["weights"], "weights"), "pass numbers of 0 or more")
+    roles.check_aligned([*others, *design.values()], request.axis)
     return design
 
 

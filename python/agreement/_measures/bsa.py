@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from agreement import _core
 from agreement._inference.summary import Scale
 from agreement._measures.ordinal import OrdinalResult, on_indicator, on_tables
 from agreement._types import Data, Direction, NanPolicy, OptionalData, Seed, TableAxis, Ties
@@ -98,7 +99,22 @@ def bsa(
     >>> ag.bsa([1, 3, 2, 5, 4, 6], grade, levels=["none", "mild", "severe"]).estimate
     0.75
     """
-    return on_indicator(BSAResult, locals())
+    request = _core.request(
+        direction,
+        cluster=cluster,
+        strata=strata,
+        weights=weights,
+        by=by,
+        levels=levels,
+        nan_policy=nan_policy,
+        n_resamples=n_resamples,
+        rng=rng,
+        pseudovalues=pseudovalues,
+        axis=axis,
+        workers=workers,
+        ties=ties,
+    )
+    return on_indicator(BSAResult, indicator, outcome, request)
 
 
 def bsa_table(
@@ -129,4 +145,5 @@ def bsa_table(
     >>> round(ag.bsa_table([[8, 2, 0], [3, 6, 1], [0, 2, 8]], outcome="rows").estimate, 3)
     0.8
     """
-    return on_tables(BSAResult, locals())
+    request = _core.request(direction, n_resamples=n_resamples, rng=rng, workers=workers, ties=ties)
+    return on_tables(BSAResult, counts, outcome, request)

@@ -214,13 +214,15 @@ def cut_points(
     1            7  17  12
     2            3   9  23
     """
-    arguments = dict(locals())
+    request = _core.request(
+        direction, cluster=cluster, levels=levels, nan_policy=nan_policy, workers=workers
+    )
     x = _numbers(exact := read(indicator, "indicator"))
     _check_apart_as_floats(exact)
     y, declared = roles.outcome(outcome, levels, workers)
-    units = design.columns_of(arguments, [x, y])
+    units = design.columns_of(request, [x, y])
     try:
-        figures = _core.cut_points(arguments, x, y, **units)
+        figures = _core.cut_points(request, x, y, **units)
     except _core.BadValue:
         raise roles.missing_error([x, y, *units.values()]) from None
     met = figures.pop("levels")

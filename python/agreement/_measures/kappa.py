@@ -16,7 +16,6 @@ from agreement._measures import gaps
 from agreement._measures.common import design_fields
 from agreement._result import Result, finished
 from agreement._types import (
-    Arguments,
     Array,
     Data,
     MethodName,
@@ -175,12 +174,21 @@ def free_response_kappa(
     >>> print(ag.free_response_kappa(6, 31, 35))
     kappa = 0.654 (95% CI 0.545 to 0.749, agresti-coull), se 0.053, n = 72
     """
-    arguments = dict(locals())
-    if pseudovalues is True and cluster is None:
+    request = _core.request(
+        cluster=cluster,
+        by=by,
+        n_resamples=n_resamples,
+        rng=rng,
+        pseudovalues=pseudovalues,
+        workers=workers,
+    )
+    if request.pseudovalues and cluster is None:
         raise InputError(
             "pseudovalues needs units; pass cluster=, or use free_response_kappa_findings"
         )
-    return _kappa(arguments, {name: arguments[name] for name in _COUNTS}, are_marks=False)
+    return _kappa(
+        request, dict(zip(_COUNTS, (only_first, only_second, both), strict=True)), are_marks=False
+    )
 
 
 def free_response_kappa_findings(
@@ -224,19 +232,27 @@ def free_response_kappa_findings(
     >>> result.n, round(result.estimate, 3)
     (4, 0.667)
     """
-    arguments = dict(locals())
+    request = _core.request(
+        cluster=cluster,
+        by=by,
+        nan_policy=nan_policy,
+        n_resamples=n_resamples,
+        rng=rng,
+        pseudovalues=pseudovalues,
+        workers=workers,
+    )
     raters = {"first": first, "second": second} | {
         f"others[{at}]": own for at, own in enumerate(others)
     }
-    return _kappa(arguments, raters, are_marks=True)
+    return _kappa(request, raters, are_marks=True)
 
 
-def _kappa(arguments: Arguments, named: Mapping[str, object], *, are_marks: bool) -> KappaResult:
+def _kappa(request: _core.Request, named: Mapping[str, object], *, are_marks: bool) -> KappaResult:
     most, remedy = (1, _MARK_REMEDY) if are_marks else (_core.MAX_FINDINGS, _COUNT_REMEDY)
     columns = [counts.numbers(read(data, name), remedy, most) for name, data in named.items()]
-    roled = design.columns_of(arguments, columns)
+    roled = design.columns_of(request, columns)
     try:
-        (fields,), notes = _core.findings(arguments, columns, are_marks=are_marks, **roled)
+        (fields,), notes = _core.findings(request, columns, are_marks=are_marks, **roled)
     except _core.BadValue:
         for column in columns:
             counts.check_whole(column, most, remedy, may_be_missing=are_marks)
@@ -247,7 +263,7 @@ def _kappa(arguments: Arguments, named: Mapping[str, object], *, are_marks: bool
         raise roles.missing_error([*columns, *roled.values()], remedy=remedy) from None
     if are_marks and len(columns) > 2:
         fields |= dict.fromkeys(_COUNTS)
-    made = finished(KappaResult, fields | design_fields(arguments, roled, fields, notes))
+    made = finished(KappaResult, fields | design_fields(request, roled, fields, notes))
     if gaps.has_gaps(made):
         why_undefined = (
             f"{'no' if made.both is None else 'neither'} rater has a finding; it needs at least one"

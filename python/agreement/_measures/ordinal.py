@@ -16,7 +16,7 @@ from agreement._input.plain import plain_pair
 from agreement._measures import gaps
 from agreement._measures.common import design_fields
 from agreement._result import Result, finished
-from agreement._types import Arguments, Array, Direction, MethodName, TableAxis, Values
+from agreement._types import Array, Direction, MethodName, TableAxis, Values
 from agreement._values import frozen
 
 _NO_SE = int(Status.NO_SE)
@@ -56,40 +56,39 @@ class OrdinalResult(Result):
         )
 
 
-def on_indicator(kind: type[R], arguments: Arguments) -> R:
+def on_indicator(kind: type[R], indicator: object, outcome: object, request: _core.Request) -> R:
     """Return the result of one indicator. Short, plain columns go straight to the core."""
-    x, y = arguments["indicator"], arguments["outcome"]
+    x, y = indicator, outcome
     if type(x) is not np.ndarray or type(y) is not np.ndarray:
         x, y = plain_pair(x, y)
-    fields = _core.short_columns(kind._measure, arguments, x, y)
+    fields = _core.short_columns(kind._measure, request, x, y)
     if fields is not None and fields["status"] < _NO_SE:
         return finished(kind, fields)
-    return on_columns(kind, {"indicator": arguments["indicator"]}, arguments)[0][0]
+    return on_columns(kind, {"indicator": indicator}, outcome, request)[0][0]
 
 
 def on_columns(
     kind: type[R],
     indicators: Mapping[str, object],
-    arguments: Arguments,
+    outcomes: object,
+    request: _core.Request,
     *,
     level_pairs: bool = False,
 ) -> tuple[list[R], dict[str, Any]]:
     """Return each indicator's result, and what else the core reports."""
-    if arguments["strata"] is not None and not kind._takes_strata:
+    if not kind._takes_strata and "strata" in request.design:
         raise InputError(
             f"strata is given, but {kind._name} weighs levels and has no form within strata; use "
             "pk, or pass by= for a result in each"
         )
     columns = [roles.ordered(read(data, name)) for name, data in indicators.items()]
-    outcome, declared = roles.outcome(
-        arguments["outcome"], arguments["levels"], arguments["workers"]
-    )
-    roled = design.columns_of(arguments, [*columns, outcome])
+    outcome, declared = roles.outcome(outcomes, request.levels, request.workers)
+    roled = design.columns_of(request, [*columns, outcome])
     everything = [*columns, outcome, *roled.values()]
     try:
         replies, notes = _core.columns(
             kind._measure,
-            arguments,
+            request,
             columns,
             outcome,
             declared_levels=len(declared),
@@ -97,12 +96,12 @@ def on_columns(
             **roled,
         )
     except _core.BadValue:
-        raise design.bad_value(everything, arguments.get("axis", -1)) from None
+        raise design.bad_value(everything, request.axis) from None
     notes["levels"] = met = replies[0].get("levels", np.empty(0))
     if declared and outcome.labels is None:
         roles.check_levels_met(outcome, met, declared)
 
-    shared = design_fields(arguments, roled, replies[0], notes)
+    shared = design_fields(request, roled, replies[0], notes)
     if roled.keys() - {"by"}:
         shared |= dict.fromkeys(kind._of_plain_rows)
     if len(met) and outcome.labels is not None:
@@ -112,7 +111,7 @@ def on_columns(
             raise UndefinedError(f"outcome {gaps.TOO_FEW_LEVELS}")
         shared["labels"] = frozen(arrays.objects(list(itertools.combinations(levels, 2))))
     elif columns[0].names is not None:
-        shared["labels"] = roles.datasets_of(columns[0], arguments["axis"], replies[0]["n"].shape)
+        shared["labels"] = roles.datasets_of(columns[0], request.axis, replies[0]["n"].shape)
     results = [finished(kind, fields | shared) for fields in replies]
     if len(columns) > 1 and np.any(results[0].n_omitted):
         notes["gaps"] = roles.count_missing(everything)
@@ -121,13 +120,13 @@ def on_columns(
     return results, notes
 
 
-def on_tables(kind: type[R], arguments: Arguments) -> R:
+def on_tables(kind: type[R], data: object, outcome: TableAxis, request: _core.Request) -> R:
     """Return the result of one table, or of a batch of them."""
-    is_down = _core.choice(arguments["outcome"], "outcome", get_args(TableAxis)) == "rows"
-    tables, labels = counts.table(arguments["counts"])
+    is_down = _core.choice(outcome, "outcome", get_args(TableAxis)) == "rows"
+    tables, labels = counts.table(data)
     tables = tables.swapaxes(-1, -2) if is_down else tables
     stack = tables.reshape(-1, *tables.shape[-2:])
-    (fields,), notes = _core.tables(kind._measure, arguments, stack, shape=tables.shape[:-2])
+    (fields,), notes = _core.tables(kind._measure, request, stack, shape=tables.shape[:-2])
     column = Column("counts", tables, labels[0 if is_down else 1])
     notes["levels"] = fields.pop("levels", np.empty(0))
     if column.labels is not None and len(notes["levels"]):

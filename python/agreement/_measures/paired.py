@@ -113,7 +113,6 @@ def compare_paired(
     <BLANKLINE>
     All equal: F(1, 193) = 13.33, p < 0.001
     """
-    arguments = dict(locals())
     kind = _KINDS[_core.choice(measure, "measure", list(_KINDS))]
     if ties is not None and kind is not BSAResult:
         raise InputError(
@@ -124,10 +123,23 @@ def compare_paired(
         direction = dict.fromkeys(columns, direction)
     if strays := [name for name in direction if name not in columns]:
         raise InputError(f"direction names {shown(strays)}; use the names {shown(list(columns))}")
-    arguments["directions"] = [direction.get(name, "increasing") for name in columns]
-    arguments["ties"] = "half" if ties is None else ties
+    request = _core.request(
+        *(direction.get(name, "increasing") for name in columns),
+        cluster=cluster,
+        strata=strata,
+        weights=weights,
+        by=by,
+        levels=levels,
+        nan_policy=nan_policy,
+        n_resamples=n_resamples,
+        rng=rng,
+        pseudovalues=pseudovalues,
+        axis=axis,
+        workers=workers,
+        ties="half" if ties is None else ties,
+    )
     named = {f"indicators[{name!r}]": column for name, column in columns.items()}
-    results, notes = on_columns(kind, named, arguments)
+    results, notes = on_columns(kind, named, outcome, request)
     shown_as = {column: str(name) for column, name in zip(named, columns, strict=True)}
     gaps = {shown_as.get(column, column): count for column, count in notes.get("gaps", {}).items()}
     return comparison(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from agreement import _core
 from agreement._inference.summary import Scale
 from agreement._measures.ordinal import OrdinalResult, on_columns, on_indicator, on_tables
 from agreement._types import (
@@ -229,7 +230,21 @@ def pk(
     >>> ag.pk([[1, 2, 3, 4], [1, 3, 2, 4]], [0, 0, 1, 1]).estimate
     array([1.  , 0.75])
     """
-    return on_indicator(PKResult, locals())
+    request = _core.request(
+        direction,
+        cluster=cluster,
+        strata=strata,
+        weights=weights,
+        by=by,
+        levels=levels,
+        nan_policy=nan_policy,
+        n_resamples=n_resamples,
+        rng=rng,
+        pseudovalues=pseudovalues,
+        axis=axis,
+        workers=workers,
+    )
+    return on_indicator(PKResult, indicator, outcome, request)
 
 
 def pk_table(
@@ -262,7 +277,8 @@ def pk_table(
     >>> print(ag.pk_table([[25, 25, 12], [0, 4, 9]], outcome="rows"))
     P_K = 0.811 (95% CI 0.666 to 0.897, guarded), se 0.051, n = 75
     """
-    return on_tables(PKResult, locals())
+    request = _core.request(direction, n_resamples=n_resamples, rng=rng, workers=workers)
+    return on_tables(PKResult, counts, outcome, request)
 
 
 def level_areas(
@@ -302,4 +318,16 @@ def level_areas(
     >>> areas.labels.tolist(), areas.estimate
     ([(0, 1), (0, 2), (1, 2)], array([0.75, 1.  , 0.75]))
     """
-    return on_columns(PKResult, {"indicator": indicator}, locals(), level_pairs=True)[0][0]
+    request = _core.request(
+        direction,
+        cluster=cluster,
+        strata=strata,
+        weights=weights,
+        levels=levels,
+        nan_policy=nan_policy,
+        n_resamples=n_resamples,
+        rng=rng,
+        pseudovalues=pseudovalues,
+        workers=workers,
+    )
+    return on_columns(PKResult, {"indicator": indicator}, outcome, request, level_pairs=True)[0][0]

@@ -1,0 +1,49 @@
+//! The call that compares finished results.
+
+use ndarray::Ix1;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use super::arrays::{Array, view};
+use super::{call, reply};
+use crate::inference::Pairing;
+use crate::study::{self, Finished};
+
+/// The flat, contiguous arrays of a [`Finished`].
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct ByCluster<'py> {
+    starts: Array<'py>,
+    sizes: Array<'py>,
+    labels: Array<'py>,
+    pseudovalues: Array<'py>,
+}
+
+#[pyfunction]
+#[pyo3(signature = (results, *, shape, reference = None))]
+pub fn contrasts<'py>(
+    py: Python<'py>,
+    results: Vec<ByCluster<'py>>,
+    shape: Vec<usize>,
+    reference: Option<usize>,
+) -> PyResult<Bound<'py, PyDict>> {
+    fn flat<'a, T: numpy::Element>(array: &'a Array) -> PyResult<&'a [T]> {
+        Ok(view::<T, Ix1>(array)?.to_slice().unwrap_or_default())
+    }
+    let finished = results.iter().map(|own| {
+        Ok(Finished {
+            starts: flat(&own.starts)?,
+            sizes: flat(&own.sizes)?,
+            labels: flat(&own.labels)?,
+            pseudovalues: flat(&own.pseudovalues)?,
+        })
+    });
+    let (finished, count) = (finished.collect::<PyResult<Vec<_>>>()?, results.len());
+    let pairing = Pairing { count, reference };
+    let cost =
+        reference.map_or(count, |_| 2) * finished.iter().map(|own| own.labels.len()).sum::<usize>();
+    let words = call::run(py, cost, None, |team| {
+        study::contrasts(&finished, pairing, team)
+    })?;
+    reply::contrasts(py, words, &shape, pairing.pairs())
+}

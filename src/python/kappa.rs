@@ -1,0 +1,73 @@
+//! The call of free-response kappa.
+
+use pyo3::prelude::*;
+
+use super::arrays::column;
+use super::batch::{Argument, Batch};
+use super::options::NanPolicy;
+use super::reply::{Legend, Names, Reply};
+use super::request::Request;
+use super::studies::{Call, Datasets};
+use crate::input::{Column, Encoding};
+use crate::study::{FindingStudy, Tallies};
+
+/// `columns` are each rater's marks, or else three of counts.
+#[pyfunction]
+#[pyo3(signature = (request, columns, *, are_marks, cluster = None, by = None))]
+pub fn findings<'py>(
+    py: Python<'py>,
+    request: &Request,
+    columns: Vec<Argument<'py>>,
+    are_marks: bool,
+    cluster: Option<Argument<'py>>,
+    by: Option<Argument<'py>>,
+) -> PyResult<Reply<'py>> {
+    static NAMES: Names = Names::new();
+    let all: Vec<_> = columns.iter().chain(&cluster).chain(&by).collect();
+    let has_rows = are_marks || all.len() > columns.len();
+    let batch = &if has_rows {
+        Batch::of_rows(&all, -1, 0)?
+    } else {
+        Batch::of_elements(&all)?
+    };
+    let datasets = match &by {
+        Some(labels) => Datasets::of_groups(py, request, batch, labels, false)?,
+        None => Datasets::of_lines(batch),
+    };
+    let (own, omit_missing) = (
+        |at: usize| column(&columns[at].array, batch),
+        request.nan_policy == NanPolicy::Omit,
+    );
+    let study = FindingStudy {
+        split: &datasets.split,
+        tallies: if are_marks {
+            Tallies::Marks {
+                raters: (0..columns.len()).map(own).collect::<PyResult<_>>()?,
+                unread: omit_missing,
+            }
+        } else {
+            Tallies::Counts([own(0)?, own(1)?, own(2)?])
+        },
+        cluster: cluster
+            .as_ref()
+            .map(|labels| column(&labels.array, batch))
+            .transpose()?,
+        omit_missing,
+        pseudovalues: request.pseudovalues,
+        resampling: request.resampling,
+    };
+    let legend = Legend {
+        names: &NAMES,
+        outcome: Encoding::Integer,
+        cluster: study.cluster.as_ref().map(Column::encoding),
+        by_unit: study.lines(),
+    };
+    datasets.labelled(
+        Call {
+            py,
+            request,
+            shape: &datasets.shape,
+        }
+        .run(&study, &legend)?,
+    )
+}
