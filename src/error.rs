@@ -12,6 +12,10 @@ pub enum Error {
         limit: u64,
         remedy: &'static str,
     },
+    #[error(
+        "average needs each stratum to lie inside one cluster; pass the strata as cluster, or average='pairs'"
+    )]
+    StrataCrossClusters,
     #[error("not enough memory for this call; pass fewer rows, datasets or resamples at a time")]
     OutOfMemory,
     #[error("interrupted")]

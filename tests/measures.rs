@@ -7,6 +7,7 @@ use agreement::inference::Streams;
 use agreement::input::{Column, Number};
 use agreement::measures::{Bsa, Measure, Pk, WeightedBsa, WeightedPk};
 use agreement::runtime::threads::Team;
+use agreement::sample::Pooling;
 use agreement::study::{Columns, Data, OrdinalStudy, Output, Resampling, Split, Study};
 use ndarray::ArrayView2;
 use proptest::prelude::*;
@@ -77,6 +78,7 @@ fn run<M: Measure>(
         }),
         declared_levels: 0,
         strict_ties: false,
+        pooling: Pooling::Pairs,
         pseudovalues: false,
         reference: None,
         resampling,

@@ -59,7 +59,9 @@ def literal(name, x, y, design, **options):
     weights = design.get("weights", np.ones(len(x)))
     columns = x, y, weights / weights.max(), design.get("strata", 0 * y)
     statistic = reference.weighted_measure(name, y, **options)
-    return statistic(*columns), *reference.jackknife(statistic, columns, design.get("cluster"))
+    are_units = "strata" in design and len(set(design["strata"])) ** 2 >= len(x)
+    units = design.get("cluster", design["strata"] if are_units else None)
+    return statistic(*columns), *reference.jackknife(statistic, columns, units)
 
 
 @each_rule
@@ -163,6 +165,7 @@ def test_exact_values_survive_weights(name, clustered):
     ("strata", "cluster"),
     [
         ([0, 0, 1, 1, 1], None),
+        ([0, 0, 1, 1, 2], None),
         ([0, 0, 1, 1, 1], [0, 0, 1, 1, 1]),
         ([0, 0, 1, 1, 1], [0, 0, 1, 2, 1]),
         ([0, 0, 0, 1, 1], [0, 1, 2, 0, 1]),
@@ -170,6 +173,7 @@ def test_exact_values_survive_weights(name, clustered):
 )
 def test_the_bootstrap_against_enumeration(strata, cluster):
     x, y, weights = np.array([[1, 3, 2, 2, 1], [0, 1, 0, 1, 1], [1, 2, 3, 1, 5]])
+    given, cluster = cluster, cluster or (strata if len(set(strata)) > 2 else None)
     strata, units = np.array(strata), np.array(cluster or range(5))
     is_nested = np.array(
         [cluster is not None and len(set(units[strata == own])) == 1 for own in strata]
@@ -179,7 +183,7 @@ def test_the_bootstrap_against_enumeration(strata, cluster):
         copies, rows = np.nonzero(np.equal.outer(drawn, units))
         copied = strata[rows] + 10 * copies * is_nested[rows]
         possible.append(reference.weighted_pk(x[rows], y[rows], weights[rows], copied))
-    found = ag.pk(x, y, weights=weights, strata=strata, cluster=cluster, n_resamples=100_000, rng=0)
+    found = ag.pk(x, y, weights=weights, strata=strata, cluster=given, n_resamples=100_000, rng=0)
     assert_same_distribution(found.bootstrap_distribution, possible)
 
 

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from agreement._input import Column
-from agreement._types import Array, Direction, NanPolicy, Seed, Shape, Ties
+from agreement._types import Array, Average, Direction, NanPolicy, Seed, Shape, Ties
 
 T = TypeVar("T")
 # An array and its name.
@@ -37,6 +37,7 @@ def request(
     axis: int = ...,
     workers: int | None = ...,
     ties: Ties = ...,
+    average: Average = ...,
     reference: int | None = ...,
 ) -> Request: ...
 def choice(value: T, name: str, allowed: Sequence[str | None]) -> T: ...

@@ -21,6 +21,7 @@ Seed: TypeAlias = (
 )
 
 Direction: TypeAlias = Literal["increasing", "decreasing"]
+Average: TypeAlias = Literal["pairs", "strata", "rows"]
 Ties: TypeAlias = Literal["half", "strict"]
 NanPolicy: TypeAlias = Literal["raise", "omit"]
 Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]

@@ -60,7 +60,7 @@ impl From<Error> for PyErr {
         let message = error.to_string();
         match error {
             Error::BadValue => BadValue::new_err(message),
-            Error::TooLarge { .. } => InputError::new_err(message),
+            Error::TooLarge { .. } | Error::StrataCrossClusters => InputError::new_err(message),
             Error::OutOfMemory => PyMemoryError::new_err(message),
             Error::Interrupted => PyException::new_err(message),
         }

@@ -97,6 +97,7 @@ words! {
     MeasureName "measure" { Pk = "pk", Bsa = "bsa" }
     Direction "direction" { Increasing = "increasing", Decreasing = "decreasing" }
     Ties "ties" { Half = "half", Strict = "strict" }
+    Average "average" { Pairs = "pairs", Strata = "strata", Rows = "rows" }
     NanPolicy "nan_policy" { Raise = "raise", Omit = "omit" }
 }
 

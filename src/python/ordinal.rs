@@ -11,12 +11,13 @@ use pyo3::types::PyDict;
 use super::arrays::{Array, column, plain, view};
 use super::batch::{Argument, Batch};
 use super::call::{self, InputError};
-use super::options::{Direction, MeasureName, NanPolicy, Ties};
+use super::options::{Average, Direction, MeasureName, NanPolicy, Ties};
 use super::reply::{self, Legend, Names, Reply};
 use super::request::{Design, Request};
 use super::studies::{Call, Datasets};
 use crate::input::{Column, Encoding};
 use crate::measures::{Bsa, Measure, Pk, WeightedBsa, WeightedPk};
+use crate::sample::Pooling;
 use crate::study::{self, Columns, Data, OrdinalStudy, Resampling, Split};
 
 impl<'py> Call<'_, 'py> {
@@ -41,6 +42,9 @@ impl<'py> Call<'_, 'py> {
         let Self { py, request, .. } = self;
         for (fields, direction) in reply.0.iter().zip(&request.directions) {
             fields.set_item(intern!(py, "direction"), direction.word(py))?;
+            if request.average != Average::Pairs {
+                fields.set_item("average", request.average.word(py))?;
+            }
             if request.ties != Ties::Half {
                 fields.set_item("ties", request.ties.word(py))?;
             }
@@ -73,6 +77,11 @@ impl<'py> Call<'_, 'py> {
             data,
             declared_levels,
             strict_ties: self.request.ties == Ties::Strict,
+            pooling: match self.request.average {
+                Average::Pairs => Pooling::Pairs,
+                Average::Strata => Pooling::Strata,
+                Average::Rows => Pooling::Rows,
+            },
             pseudovalues,
             reference: self.request.reference,
             resampling: self.request.resampling,
@@ -218,6 +227,7 @@ pub fn short_columns<'py>(
         // `Call` applies these.
         reference: _,
         ties: _,
+        average: _,
         workers: _,
     } = request
     else {

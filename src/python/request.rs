@@ -4,7 +4,8 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use super::options::{self, Direction, NanPolicy, Ties, boolean, integer};
+use super::call::InputError;
+use super::options::{self, Average, Direction, NanPolicy, Ties, boolean, integer};
 use crate::study::Resampling;
 
 /// A fast path takes this apart without `..`, so that it cannot compile while it ignores an option.
@@ -19,6 +20,7 @@ pub struct Request {
     /// The indicator with which alone the others are contrasted.
     pub reference: Option<usize>,
     pub ties: Ties,
+    pub average: Average,
     pub nan_policy: NanPolicy,
     #[pyo3(get)]
     pub pseudovalues: bool,
@@ -69,7 +71,7 @@ impl Request {
 #[pyo3(signature = (
     *directions, cluster = None, strata = None, weights = None, by = None, levels = None,
     nan_policy = NanPolicy::Raise, n_resamples = 0, rng = None, pseudovalues = false, axis = -1,
-    workers = None, ties = Ties::Half, reference = None,
+    workers = None, ties = Ties::Half, average = Average::Pairs, reference = None,
 ))]
 #[allow(clippy::too_many_arguments, reason = "they are keywords")]
 pub fn request(
@@ -86,8 +88,15 @@ pub fn request(
     #[pyo3(from_py_with = axis)] axis: i64,
     #[pyo3(from_py_with = options::workers)] workers: Option<usize>,
     ties: Ties,
+    average: Average,
     reference: Option<usize>,
 ) -> PyResult<Request> {
+    if average != Average::Pairs && strata.is_none() {
+        let word = average.word(directions.py());
+        return Err(InputError::new_err(format!(
+            "average is '{word}', but there are no strata to average over; pass strata="
+        )));
+    }
     let key = match n_resamples {
         0 => 0,
         _ => directions
@@ -110,6 +119,7 @@ pub fn request(
             .collect::<PyResult<_>>()?,
         reference,
         ties,
+        average,
         nan_policy,
         pseudovalues,
         axis,

@@ -30,6 +30,14 @@ pub enum Positions<'a> {
     Cells(&'a [u32]),
 }
 
+/// What each stratum counts by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pooling {
+    Pairs,
+    Strata,
+    Rows,
+}
+
 /// Levels are numbered from 0, and none is empty.
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
@@ -47,6 +55,7 @@ pub struct Sample<'a> {
     pub strata: Option<&'a [u32]>,
     /// What the caller's weights were multiplied by.
     pub weight_scale: f64,
+    pub pooling: Pooling,
 }
 
 impl<'a> Sample<'a> {
@@ -64,6 +73,7 @@ impl<'a> Sample<'a> {
             weights: None,
             strata: None,
             weight_scale: 1.0,
+            pooling: Pooling::Pairs,
         }
     }
 

@@ -178,6 +178,10 @@ impl<'a> Dataset<'a, '_> {
             .map(|cluster| self.lane(cluster))
     }
 
+    pub fn strata(&self) -> Option<Lane<'a>> {
+        Some(self.lane(self.data.columns()?.strata.as_ref()?))
+    }
+
     fn lane(&self, column: &'a Column) -> Lane<'a> {
         column.lane(self.index, self.used)
     }

@@ -14,7 +14,8 @@ use crate::runtime::memory::{extend, keep_freed_memory, resized};
 use crate::runtime::simd::{WIDTH, vectorized};
 use crate::runtime::threads::{PARALLEL_ROWS, Team};
 use crate::sample::{
-    Abreast, Arranged, Arranger, Census, Clusters, MOST_ROWS_ABREAST, Need, Origins, Positions,
+    Abreast, Arranged, Arranger, Census, Clusters, MOST_ROWS_ABREAST, Need, Origins, Pooling,
+    Positions,
 };
 
 /// Listing the levels of a continuous outcome would take a good part of the time to measure it.
@@ -26,6 +27,7 @@ pub struct OrdinalStudy<'a, M> {
     /// How many levels the caller declared; 0 for none.
     pub declared_levels: usize,
     pub strict_ties: bool,
+    pub pooling: Pooling,
     /// Whether to list those of rows. Those of clusters are always listed.
     pub pseudovalues: bool,
     /// The indicator with which alone the others are contrasted.
@@ -202,7 +204,21 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             self.data.indicators(),
         );
         let cluster = dataset.cluster();
-        let count = if let Some(lane) = cluster {
+        let mut strata_units = None;
+        if let (None, Some(lane)) = (cluster, dataset.strata()) {
+            let strata = stages
+                .arranger
+                .strata(lane, team.only_if(lane.rows() >= PARALLEL_ROWS))?
+                .distinct
+                .keys
+                .len();
+            // Deleting the rows of small strata would count each pair twice.
+            strata_units = (self.pooling != Pooling::Pairs || strata * strata >= lane.rows())
+                .then_some(strata);
+        }
+        let count = if let Some(strata) = strata_units {
+            strata
+        } else if let Some(lane) = cluster {
             let team = team.only_if(lane.rows() >= PARALLEL_ROWS);
             let codes = if self.is_within_clusters() {
                 stages.arranger.strata(lane, team)?
@@ -222,7 +238,8 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                 .map(drop);
         };
         if cluster.is_none() && self.pseudovalues {
-            sink.by_unit.add_rows(dataset.size() + dataset.omitted())?;
+            sink.by_unit
+                .add_rows(strata_units.unwrap_or(dataset.size() + dataset.omitted()))?;
         }
 
         let deviations = resized(deviations, count * indicators)?;
@@ -232,7 +249,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                 team.check()?;
             }
             let values = &mut deviations[indicator * count..][..count];
-            let units = if cluster.is_some() {
+            let units = if cluster.is_some() || strata_units.is_some() {
                 Units::Clusters(values)
             } else {
                 Units::Rows(values)
@@ -246,7 +263,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                 jackknife,
             }
             .pseudovalues(estimate);
-            if cluster.is_some() {
+            if cluster.is_some() || (self.pseudovalues && strata_units.is_some()) {
                 sink.by_unit.add_values(indicator, pseudovalues)?;
             } else if self.pseudovalues {
                 sink.by_unit.add_by_row(
@@ -295,7 +312,9 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             Units::Rows(_) if self.resampling.resamples == 0 => Need::Origins,
             _ => Need::Rows,
         };
-        let arranged = arranger.arrange(dataset.input(indicator), need, self.strict_ties, team)?;
+        let mut arranged =
+            arranger.arrange(dataset.input(indicator), need, self.strict_ties, team)?;
+        arranged.sample.pooling = self.pooling;
         let Arranged {
             sample,
             origins,
@@ -305,7 +324,10 @@ impl<M: Measure> OrdinalStudy<'_, M> {
 
         let (jackknife, clusters) = match (units, *origins) {
             (Units::Clusters(deviations), Origins::Rows { row_at, .. }) => {
-                match sample.strata.filter(|_| self.is_within_clusters()) {
+                match sample
+                    .strata
+                    .filter(|_| self.is_within_clusters() || dataset.cluster().is_none())
+                {
                     Some(starts) => clusters.take_strata(sample, starts, team)?,
                     None => clusters.group(sample, row_at, cluster_codes, team)?,
                 }

@@ -30,6 +30,8 @@ class OrdinalResult(Result):
     n_levels: Values
     levels: Array | None = field(default=None, compare=False)
     direction: Direction = "increasing"
+    _has_strata: bool = field(default=False, compare=False)
+    _has_weights: bool = field(default=False, compare=False)
     _tie_share: Values = None
     _permutation_variance: Values = None
     _permutation_skewness: Values = None
@@ -42,6 +44,10 @@ class OrdinalResult(Result):
     _takes_strata: ClassVar[bool] = False
     _guarded = GuardedPairs()
     _tests = ("independence",)
+
+    @property
+    def _strata_are_units(self) -> Values:
+        return (self._has_strata and self.n_clusters is None) & (self._units != self.n)
 
     def _methods(self) -> tuple[MethodName, ...]:
         return (
@@ -104,6 +110,7 @@ def on_columns(
     shared = design_fields(request, roled, replies[0], notes)
     if roled.keys() - {"by"}:
         shared |= dict.fromkeys(kind._of_plain_rows)
+        shared |= {"_has_strata": "strata" in roled, "_has_weights": "weights" in roled}
     if len(met) and outcome.labels is not None:
         shared["levels"] = roles.labels_of(outcome, met)
     if level_pairs:
@@ -159,6 +166,8 @@ def _report(
         weighted = " with weights above 0" if "weights" in roled else ""
         why_undefined = f"there are no complete rows{weighted}; it needs some at two levels or more"
     unit = "row" if made.n_clusters is None else "cluster"
+    if np.any(made._strata_are_units & (made.status == _NO_SE)):
+        unit = "stratum"
     why_no_se = f"there is only one {unit}; it needs more"
     if np.any(made._units > 1):
         why_no_se = f"one {unit} is in all the pairs, or has all their weight; collect more data"

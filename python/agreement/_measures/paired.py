@@ -10,7 +10,7 @@ from agreement._input import named_columns
 from agreement._measures.bsa import BSAResult
 from agreement._measures.ordinal import OrdinalResult, on_columns
 from agreement._measures.pk import PKResult
-from agreement._types import Adjust, Data, Direction, NanPolicy, OptionalData, Seed, Ties
+from agreement._types import Adjust, Average, Data, Direction, NanPolicy, OptionalData, Seed, Ties
 
 _KINDS: dict[str, type[OrdinalResult]] = {"pk": PKResult, "bsa": BSAResult}
 
@@ -21,6 +21,7 @@ class _Keywords(TypedDict, total=False):
     reference: Hashable | None
     cluster: OptionalData
     strata: OptionalData
+    average: Average
     weights: OptionalData
     by: OptionalData
     levels: OptionalData
@@ -59,6 +60,7 @@ def compare_paired(
     ties: Ties | None = None,
     cluster: OptionalData = None,
     strata: OptionalData = None,
+    average: Average = "pairs",
     weights: OptionalData = None,
     by: OptionalData = None,
     levels: OptionalData = None,
@@ -87,7 +89,9 @@ def compare_paired(
         As for `bsa`, and only for it.
     direction : {"increasing", "decreasing"} or mapping
         One for all, or by name. Names left out are increasing.
-    cluster, strata, weights, by, levels, nan_policy, n_resamples, rng, pseudovalues, axis, workers
+    strata, average
+        As for `pk`, and only for it.
+    cluster, weights, by, levels, nan_policy, n_resamples, rng, pseudovalues, axis, workers
         As for `pk`. All indicators keep the same complete rows, and see the same resamples.
 
     Returns
@@ -127,6 +131,7 @@ def compare_paired(
         *(direction.get(name, "increasing") for name in columns),
         cluster=cluster,
         strata=strata,
+        average=average,
         weights=weights,
         by=by,
         levels=levels,

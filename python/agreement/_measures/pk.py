@@ -9,6 +9,7 @@ from agreement import _core
 from agreement._inference.summary import Scale
 from agreement._measures.ordinal import OrdinalResult, on_columns, on_indicator, on_tables
 from agreement._types import (
+    Average,
     Data,
     Direction,
     MethodName,
@@ -95,7 +96,7 @@ class PKResult(OrdinalResult):
     levels
         Those that the call met, lowest first. None for a table without labels, and for more than
         1,000 undeclared ones.
-    direction
+    direction, average
         As declared.
     se1, se0
         The asymptotic standard errors of Goodman and Kruskal, and of Brown and Benedetti under no
@@ -110,6 +111,7 @@ class PKResult(OrdinalResult):
 
     se1: Values
     se0: Values
+    average: Average = "pairs"
     _concordant: Values
     _discordant: Values
     _tied_indicator: Values
@@ -118,7 +120,7 @@ class PKResult(OrdinalResult):
 
     _measure = "pk"
     _name = "P_K"
-    _reported = (*OrdinalResult._reported, "kim_d", "se1", "se0")
+    _reported = (*OrdinalResult._reported, "average", "kim_d", "se1", "se0")
     _of_plain_rows = (*OrdinalResult._of_plain_rows, "se1", "se0")
     _takes_strata = True
     _classic_methods = ("logit", "t")
@@ -153,6 +155,7 @@ def pk(
     *,
     cluster: OptionalData = None,
     strata: OptionalData = None,
+    average: Average = "pairs",
     weights: OptionalData = None,
     by: OptionalData = None,
     levels: OptionalData = None,
@@ -181,6 +184,12 @@ def pk(
         rows, or the interval will be too narrow.
     strata : array_like, optional
         Each row's stratum, such as its site or patient. Only pairs inside a stratum count.
+        Without `cluster`, strata are the units if they are at least as many as the rows of an
+        average one.
+    average : {"pairs", "strata", "rows"}
+        What a stratum counts by. ``"strata"`` is the mean of the strata's own P_K, over those that
+        have one, and ``"rows"`` weighs that mean by their rows, or by the sum of their `weights`.
+        For both, strata are the units, or must lie inside clusters.
     weights : array_like, optional
         Sampling weights, finite and not negative. A pair counts the product of its rows' weights,
         whose scale is irrelevant. Frequencies belong in `pk_table`.
@@ -234,6 +243,7 @@ def pk(
         direction,
         cluster=cluster,
         strata=strata,
+        average=average,
         weights=weights,
         by=by,
         levels=levels,

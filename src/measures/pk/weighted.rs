@@ -9,7 +9,7 @@ use fearless_simd::{f64x8, prelude::*};
 
 use super::comparisons;
 use super::ledger::{Flat, Ledger, PairSums, Tree};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::inference::{Jackknife, ROUNDING, Statistic};
 use crate::measures::{Fit, Measure};
 use crate::order::{group_tasks, span_of, tag, untied_blocks};
@@ -17,7 +17,7 @@ use crate::report::report;
 use crate::runtime::memory::{cleared, refill, resized, zeroed};
 use crate::runtime::simd::{Stored, WIDTH, added, powers, vectorized};
 use crate::runtime::threads::{BLOCK, Team, take};
-use crate::sample::{Cluster, Clusters, Design, Sample, Stakes};
+use crate::sample::{Cluster, Clusters, Design, Pooling, Sample, Stakes};
 
 report! {
     WeightedPkReport {
@@ -44,6 +44,8 @@ pub struct WeightedPk {
     cluster_stakes: Vec<f64>,
     /// Whether each stratum lies inside one cluster. Empty while rows are the units.
     is_nested: Vec<bool>,
+    /// What each stratum's pairs are multiplied by. Empty if they are pooled as they are.
+    factors: Vec<f64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -220,6 +222,33 @@ impl WeightedPk {
         ))
     }
 
+    /// Scales each stratum's pairs to the weight that it is to have, and returns their new totals.
+    fn average(&mut self, sample: &Sample, starts: &[u32]) -> Result<[f64; 2]> {
+        let mut totals = [0.0; 2];
+        for (stratum, factor) in resized(&mut self.factors, starts.len() - 1)?
+            .iter_mut()
+            .enumerate()
+        {
+            let span = span_of(starts, stratum..stratum + 1);
+            let weight = match sample.pooling {
+                Pooling::Rows => span.clone().map(|at| sample.weight(at)).sum(),
+                _ => 1.0,
+            };
+            let pairs = &mut self.of_position[span];
+            let sums = pairs.iter().copied().fold([0.0; 2], added);
+            *factor = if sums == [0.0; 2] {
+                0.0
+            } else {
+                weight / (sums[0] + sums[1])
+            };
+            for pairs in pairs {
+                *pairs = pairs.map(|pairs| pairs * *factor);
+            }
+            totals = added(totals, sums.map(|sum| sum * *factor / 2.0));
+        }
+        Ok(totals)
+    }
+
     /// The pairs between a cluster's own rows, in the strata that it shares with others.
     fn inside(
         tree: &mut Tree<f64>,
@@ -256,12 +285,11 @@ impl Measure for WeightedPk {
             Some(starts) => self.weigh_strata(sample, starts, team)?,
             None => self.weigh_blocks(sample, team)?,
         };
-        let PairSums {
-            agree,
-            disagree,
-            tied_indicator,
-            ..
-        } = sums;
+        let tied_indicator = sums.tied_indicator;
+        let [agree, disagree] = match sample.strata.filter(|_| sample.pooling != Pooling::Pairs) {
+            Some(starts) => self.average(sample, starts)?,
+            None => [sums.agree, sums.disagree],
+        };
         let nothing = (agree + disagree) * (ROUNDING + f64::EPSILON * sample.rows as f64);
         self.totals = Totals {
             agree,
@@ -281,8 +309,8 @@ impl Measure for WeightedPk {
             )?,
             report: WeightedPkReport {
                 n_levels: sample.sizes.len() as i64,
-                concordant: unscaled(agree - tied_indicator / 2.0),
-                discordant: unscaled(disagree - tied_indicator / 2.0),
+                concordant: unscaled(sums.agree - tied_indicator / 2.0),
+                discordant: unscaled(sums.disagree - tied_indicator / 2.0),
                 tied_indicator: unscaled(tied_indicator),
                 tied_outcome: unscaled(sums.tied_outcome),
                 tied_both: unscaled(sums.tied_both),
@@ -339,6 +367,9 @@ impl Measure for WeightedPk {
             }
             if is_nested.iter().all(|&is_nested| is_nested) {
                 return Ok(());
+            }
+            if sample.pooling != Pooling::Pairs {
+                return Err(Error::StrataCrossClusters);
             }
             clusters.each(lost, tree, team, |tree, cluster, lost| {
                 tree.prepare(sample.sizes.len(), 0.0)?;
@@ -436,8 +467,9 @@ impl Statistic for WeightedPk {
             } else {
                 zero + 1.0
             };
-            agree += sums.agree / copies;
-            disagree += sums.disagree / copies;
+            let factor = self.factors.get(stratum).map_or(1.0, |&factor| factor);
+            agree += sums.agree * factor / copies;
+            disagree += sums.disagree * factor / copies;
         }
         Ok(agree / (agree + disagree))
     }
