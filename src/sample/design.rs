@@ -172,9 +172,8 @@ impl Design {
         let census = Census::of(sample, clusters.map(|(clusters, ..)| clusters));
         let mut design = Self::new(&census, comparisons(&census), stakes.clone());
         if sample.weights.is_some() {
-            design.row_share = design
-                .row_share
-                .max(heavy_row_share(sample, stakes.clone(), team)?);
+            design.row_share =
+                (design.row_share * heavy_row_factor(sample, stakes.clone(), team)?).min(1.0);
             design.cluster_share = design.row_share;
         }
         let (design, units) = match clusters {
@@ -229,9 +228,9 @@ impl Design {
     }
 }
 
-/// The share of the pairs of an unseen row that outweighs its level's light rows by as much as the
-/// typical row does at any level.
-fn heavy_row_share(
+/// How many times the pairs of any typical row an unseen one may have, if it outweighs its level's
+/// light rows by as much as the typical row does at any level.
+fn heavy_row_factor(
     sample: &Sample,
     stakes: impl Iterator<Item = Stakes> + Clone,
     team: Team,
@@ -250,14 +249,13 @@ fn heavy_row_share(
         .fold((1f64, 0f64), |(ratio, heaviest), (typical, light)| {
             (ratio.max(typical / light), heaviest.max(typical))
         });
-    let pairs = stakes.clone().sum::<Stakes>().0[0] / 2.0;
-    let shares = levels
-        .zip(&sums)
-        .zip(stakes)
-        .map(|(((_, light), sums), stakes)| {
-            (ratio * light).min(heaviest) * stakes.0[0] / sums[0] / pairs
-        });
-    Ok(shares.fold(0.0, f64::max).min(1.0))
+    let (mut unseen, mut seen) = (0f64, 0f64);
+    for (((typical, light), sums), stakes) in levels.zip(&sums).zip(stakes) {
+        let per_weight = stakes.0[0] / sums[0];
+        unseen = unseen.max((ratio * light).min(heaviest) * per_weight);
+        seen = seen.max(typical * per_weight);
+    }
+    Ok((unseen / seen).max(1.0))
 }
 
 /// Rounds down what is not a whole number but for rounding.
