@@ -64,6 +64,9 @@ def has_changed(release, call, name):
     if follows_the_default(name):
         return True
     owner, _, figure = name.rpartition(": ")
+    if call.endswith("small strata"):
+        # Their units are now the strata. `test_weights_and_strata` holds that to the definition.
+        return figure not in ("estimate", "n", "n_levels", "kim_d", "pairs", "levels")
     if release == "0.1.0" and figure.startswith(("df", "logit", "fisher-z ", "t-adj")):
         # Unequal clusters have had fewer degrees of freedom since.
         df = f"{owner}: df".removeprefix(": ")
