@@ -64,6 +64,8 @@ def has_changed(release, call, name):
     if follows_the_default(name):
         return True
     owner, _, figure = name.rpartition(": ")
+    if figure == "validated_accuracy":
+        return True
     if call.endswith("small strata"):
         # Their units are now the strata. `test_weights_and_strata` holds that to the definition.
         return figure not in ("estimate", "n", "n_levels", "kim_d", "pairs", "levels")

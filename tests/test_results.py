@@ -7,6 +7,7 @@ import inspect
 import json
 import pickle
 import pickletools
+import typing
 import warnings
 from collections.abc import Mapping
 
@@ -108,22 +109,24 @@ def test_every_public_name_has_an_example():
     assert [item for item in public if ">>>" not in inspect.getdoc(item)] == []
 
 
-def test_the_examples_of_methods():
-    """Doctest's own search misses them, since their classes count as members of the package."""
-    runner, parser = doctest.DocTestRunner(), doctest.DocTestParser()
-    classes = [kind for name in ag.__all__ if isinstance(kind := getattr(ag, name), type)]
-    members = {
-        member for kind in classes for _, member in inspect.getmembers(kind, inspect.isfunction)
-    }
-    for member in members:
-        runner.run(
-            parser.get_doctest(member.__doc__ or "", {"ag": ag, "np": np}, member.__name__, None, 0)
-        )
-    assert runner.failures == 0 < runner.tries
+@pytest.mark.parametrize("name", sorted({*ag.__all__} - {"__version__"}))
+def test_public_names_can_be_inspected(name):
+    item = getattr(ag, name)
+    for member in (item, *(value for _, value in inspect.getmembers(item, inspect.isfunction))):
+        if member.__module__ and member.__module__.startswith("agreement"):
+            typing.get_type_hints(member)
+    # Errors keep the package's name, for tracebacks.
+    if not (isinstance(item, type) and issubclass(item, Exception)):
+        assert f" {name}" in inspect.getsource(item)
+
+
+def test_doctest_finds_the_examples_of_methods():
+    tests = doctest.DocTestFinder().find(inspect.getmodule(ag.Result.split))
+    assert any(test.examples for test in tests if test.name.endswith("Result.split"))
 
 
 @pytest.mark.parametrize(
-    "result", [*RESULTS, BATCH.differences, SINGLES[0].pairs, SINGLES[0].test()]
+    "result", [*RESULTS, BATCH.differences, SINGLES[0].pairs, SINGLES[0].test(), ag.InputError()]
 )
 def test_pickles_name_no_private_module(result):
     str(result)

@@ -55,8 +55,6 @@ __all__ = [
     "simulate",
 ]
 
-# Pickles then name only `agreement.X`, so that files are free to move.
-_classes = {name: kind for name in __all__ if isinstance(kind := globals()[name], type)}
-for _kind in _classes.values():
-    _kind.__module__ = __name__
-_stored.register(_classes)
+_stored.register({name: globals()[name] for name in __all__})
+# Pickles name only this, so that files are free to move.
+_restore = _stored._restore

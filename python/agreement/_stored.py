@@ -1,16 +1,20 @@
-"""Opens the pickles of 0.1.0, which name that version's modules and hold its fields.
+"""How results are pickled, and how the pickles of earlier versions open.
 
-A field that was added since has a default, which leaves such a result the methods that it had.
+Those of 0.1.0 name that version's modules. A field that was added since a result was stored has a
+default, and without the fields of today's default method a result has the usual one.
 """
 
+import copyreg
 import dataclasses
 import sys
+from enum import Enum
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 _MODULES = ("_results", "_ordinal_results", "_kappa", "_difference", "_paired", "_simulate")
+_CLASSES: dict[str, type] = {}
 
 
 class Differences(dict[tuple[Any, Any], Any]):
@@ -30,12 +34,34 @@ class Differences(dict[tuple[Any, Any], Any]):
         return dataclasses.replace(self[pair[::-1]], **negated)
 
 
-def register(classes: dict[str, type]) -> None:
-    """Let pickle find the public classes under the names of 0.1.0's modules."""
+def register(public: dict[str, object]) -> None:
+    """Have the public classes pickled by name alone, and found under 0.1.0's modules too."""
+    _CLASSES.update({name: kind for name, kind in public.items() if isinstance(kind, type)})
+    for kind in _CLASSES.values():
+        if issubclass(kind, Exception):
+            # A traceback then shows the name by which to catch it.
+            kind.__module__ = "agreement"
+        else:
+            copyreg.pickle(kind, _reduce)
     module = ModuleType(__name__)
-    vars(module).update(classes, Differences=Differences)
+    vars(module).update(_CLASSES, Differences=Differences)
     for name in _MODULES:
         sys.modules.setdefault(f"agreement.{name}", module)
+
+
+def _reduce(item: Any) -> tuple[Any, ...]:
+    if isinstance(item, Enum):
+        return _restore, (type(item).__name__, item.value)
+    _, (kind, *arguments), *state = item.__reduce_ex__(2)
+    return _restore, (kind.__name__, *arguments), *state
+
+
+def _restore(name: str, *arguments: object) -> object:
+    kind: Any = _CLASSES[name]
+    return kind.__new__(kind, *arguments)
+
+
+_restore.__module__ = "agreement"
 
 
 def comparison_fields(state: dict[str, Any]) -> dict[str, Any]:

@@ -1,24 +1,25 @@
 """The types of arguments and fields."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, ForwardRef, Literal, TypeAlias
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 # A Python scalar for one dataset and an array for a batch, which no signature can tell apart.
 Values: TypeAlias = Any
 Limits: TypeAlias = tuple[Values, Values]
 Shape: TypeAlias = tuple[int, ...]
-Data: TypeAlias = "ArrayLike | Sequence[object]"
-OptionalData: TypeAlias = "ArrayLike | Sequence[object] | None"
+Data: TypeAlias = ArrayLike | Sequence[object]
+OptionalData: TypeAlias = Data | None
 Seed: TypeAlias = (
     "int | Sequence[int] | np.integer[Any] | np.random.SeedSequence | np.random.BitGenerator"
     " | np.random.Generator | None"
 )
+if not TYPE_CHECKING:
+    # It stays text, since numpy.random is slow to import, and is read here wherever it is used.
+    Seed = ForwardRef(Seed, module=__name__)
 
 Direction: TypeAlias = Literal["increasing", "decreasing"]
 Average: TypeAlias = Literal["pairs", "strata", "rows"]

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import functools
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, get_args, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypedDict, Unpack, get_args, overload
 
 import numpy as np
 
@@ -19,13 +19,19 @@ from agreement._simulation.tally import OwnInterval
 from agreement._types import Alternative, Seed, TestName
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Future
 
-_Trial: TypeAlias = "Callable[[np.random.Generator, int], Result]"
-_NamedTrial: TypeAlias = "Callable[[np.random.Generator, int], Mapping[Any, Result]]"
+_Trial: TypeAlias = Callable[["np.random.Generator", int], Result]
+_NamedTrial: TypeAlias = Callable[["np.random.Generator", int], Mapping[Any, Result]]
 _Value: TypeAlias = float | Mapping[Any, float | None] | None
 _Method: TypeAlias = TestName | OwnInterval | None
 _Methods: TypeAlias = Sequence[_Method] | Mapping[Any, _Method | Sequence[_Method]]
+
+
+class _Executor(Protocol):
+    """As in `concurrent.futures`, which is slow to import."""
+
+    def submit(self, function: Callable[..., Batch], /, *args: Any) -> "Future[Batch]": ...
 
 
 class _Options(TypedDict, total=False):
@@ -36,7 +42,7 @@ class _Options(TypedDict, total=False):
     keep: bool
     rng: Seed
     batch_size: int
-    executor: "Executor | None"
+    executor: _Executor | None
     max_pending: int
     progress: bool | None
 
@@ -70,7 +76,7 @@ def simulate(
     keep: bool = False,
     rng: Seed = None,
     batch_size: int = 1000,
-    executor: "Executor | None" = None,
+    executor: _Executor | None = None,
     max_pending: int = 32,
     progress: bool | None = None,
 ) -> Simulation | Simulations:
@@ -199,7 +205,7 @@ def _add(first: Batch, later: Batch) -> None:
 def _in_order(
     run: Callable[[int, int], Batch],
     batches: Iterable[tuple[int, int]],
-    executor: "Executor | None",
+    executor: _Executor | None,
     max_pending: int,
 ) -> Generator[Batch, None, None]:
     if executor is None:
