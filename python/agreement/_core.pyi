@@ -59,7 +59,13 @@ def short_columns(
 ) -> dict[str, Any] | None: ...
 def tables(measure: str, request: Request, counts: Array, *, shape: Shape) -> Reply: ...
 def findings(
-    request: Request, columns: Sequence[Named], *, are_marks: bool, **design: Named
+    request: Request,
+    columns: Sequence[Named],
+    *,
+    are_marks: bool,
+    random_raters: bool,
+    against: Named | None,
+    **design: Named,
 ) -> Reply: ...
 def cut_points(
     request: Request, indicator: Named, outcome: Named, **design: Named

@@ -1,5 +1,7 @@
 //! Free-response kappa.
 
+use std::ops::Sub;
+
 use crate::error::Result;
 use crate::inference::{Deviations, Jackknife, ROUNDING};
 use crate::report::report;
@@ -18,6 +20,17 @@ pub struct Findings {
     pub both: f64,
 }
 
+impl Sub for Findings {
+    type Output = Self;
+
+    fn sub(self, part: Self) -> Self {
+        Self {
+            single: self.single - part.single,
+            both: self.both - part.both,
+        }
+    }
+}
+
 impl Findings {
     /// Each rater's reports, added up.
     pub fn reports(self) -> f64 {
@@ -29,7 +42,7 @@ impl Findings {
     }
 
     /// Kappa without `part`, less kappa with it; NaN if nothing is left.
-    fn deviation(self, part: Self) -> f64 {
+    pub fn deviation(self, part: Self) -> f64 {
         let change = part.single * self.both - part.both * self.single;
         2.0 * change / (self.reports() * (self.reports() - part.reports()))
     }

@@ -1,15 +1,16 @@
 //! Free-response kappa on each dataset of a call.
 
 use super::output::Sink;
+use super::raters::{Panel, RATER_VALUES, Raters};
 use super::tallies::TallyReader;
-use super::{Layout, MAX_FINDINGS, Resampling, Sizes, Split, Study, Summary, Tallies};
+use super::{ByUnit, Layout, MAX_FINDINGS, Resampling, Sizes, Split, Study, Summary, Tallies};
 use crate::error::{Error, Result};
-use crate::inference::{CELL_COST, Resampler};
+use crate::inference::{CELL_COST, Request, Resampler};
 use crate::input::{Column, CompleteRows, PIECE, Selection};
 use crate::measures::kappa::{Findings, KappaReport};
 use crate::order::{Codes, Sorter};
 use crate::report::Report;
-use crate::runtime::memory::{cleared, refill};
+use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::threads::{PARALLEL_ROWS, Team, blocks};
 use crate::sample::{Design, Stakes};
 
@@ -23,6 +24,7 @@ pub struct FindingStudy<'a> {
     pub omit_missing: bool,
     /// Whether to list those of rows. Those of clusters are always listed.
     pub pseudovalues: bool,
+    pub random_raters: bool,
     pub resampling: Resampling,
 }
 
@@ -32,6 +34,7 @@ pub struct Scratch {
     complete: CompleteRows,
     pool: Pool,
     deviations: Vec<f64>,
+    raters: Raters,
     resampler: Resampler,
 }
 
@@ -46,6 +49,9 @@ struct Pool {
     counts: Vec<f64>,
     keys: Vec<i64>,
     rows: Vec<u32>,
+    /// For random raters, what [`Panel`] has of each row.
+    votes: Vec<[u32; 2]>,
+    unit_of_row: Vec<u32>,
 }
 
 struct Totals {
@@ -102,7 +108,12 @@ impl Study for FindingStudy<'_> {
 
 impl FindingStudy<'_> {
     /// The names of the lines by unit.
-    pub fn lines(&self) -> &'static [&'static str] {
+    pub fn lines(&self) -> Vec<&'static str> {
+        let by_rater = usize::from(self.random_raters) * (2 + usize::from(self.cluster.is_some()));
+        [self.unit_values(), &RATER_VALUES[..by_rater]].concat()
+    }
+
+    fn unit_values(&self) -> &'static [&'static str] {
         match self.cluster {
             Some(_) => &["pseudovalues", "cluster_kappas", "cluster_weights"],
             None if self.pseudovalues => &["pseudovalues"],
@@ -112,8 +123,7 @@ impl FindingStudy<'_> {
 
     /// Two raters' independent findings need no list of units.
     fn is_binomial(&self) -> bool {
-        self.cluster.is_none()
-            && !matches!(&self.tallies, Tallies::Marks { raters, .. } if raters.len() > 2)
+        self.cluster.is_none() && self.tallies.raters() == 2
     }
 
     /// The counts, if each dataset is one row of them and needs no more than its summary. Reading
@@ -138,6 +148,7 @@ impl FindingStudy<'_> {
             complete,
             pool,
             deviations,
+            raters,
             resampler,
         } = scratch;
         let (given, rows) = (self.split.rows(dataset, given)?, self.split.size(dataset));
@@ -177,7 +188,11 @@ impl FindingStudy<'_> {
                     deviations.pseudovalues(estimate),
                 )?;
             }
+            _ if self.random_raters => by_unit.add_rows(0)?,
             _ => {}
+        }
+        if self.random_raters {
+            self.delete_raters(raters, (pool, pooled), (dataset, used), by_unit, team)?;
         }
         let independent = independent(findings);
         let (jackknife, design) = match deviations.filter(|_| !self.is_binomial()) {
@@ -209,9 +224,19 @@ impl FindingStudy<'_> {
         );
         sink.part.write(dataset, 0, &summary, &report);
 
-        let Some(request) = self.resampling.request(sink, dataset, 0, team) else {
-            return Ok(());
-        };
+        match self.resampling.request(sink, dataset, 0, team) {
+            Some(request) => self.resample(resampler, request, units, (findings, report)),
+            None => Ok(()),
+        }
+    }
+
+    fn resample(
+        &self,
+        resampler: &mut Resampler,
+        request: Request,
+        units: &[Findings],
+        (findings, report): (usize, KappaReport),
+    ) -> Result<()> {
         if !self.is_binomial() {
             return resampler.totals(units.len(), request, |counts| {
                 Findings::resampled(units, counts)
@@ -232,6 +257,29 @@ impl FindingStudy<'_> {
         })
     }
 
+    fn delete_raters(
+        &self,
+        raters: &mut Raters,
+        (pool, total): (&Pool, Findings),
+        (dataset, used): (usize, Selection),
+        by_unit: &mut ByUnit,
+        team: Team,
+    ) -> Result<()> {
+        let Tallies::Marks { panel, against, .. } = &self.tallies else {
+            return Ok(());
+        };
+        let marks = panel.iter().map(|rater| rater.lane(dataset, used));
+        let panel = Panel {
+            votes: &pool.votes,
+            votes_are_own: against.is_none(),
+            unit_of_row: &pool.unit_of_row,
+            units: &pool.units,
+            total,
+        };
+        raters.delete(&panel, marks, self.cluster.is_some(), team)?;
+        raters.write(by_unit, self.unit_values().len(), self.cluster.is_some())
+    }
+
     fn pool(
         &self,
         pool: &mut Pool,
@@ -247,6 +295,8 @@ impl FindingStudy<'_> {
             counts,
             keys,
             rows,
+            votes,
+            unit_of_row,
         } = pool;
         let count = if let Some(cluster) = &self.cluster {
             codes.update(
@@ -264,9 +314,13 @@ impl FindingStudy<'_> {
         };
         cleared(units, count)?;
         cleared(counts, count)?;
+        let votes = resized(votes, if self.random_raters { len } else { 0 })?;
         let (mut pairs, mut findings, mut unread) = ([0u128; 3], 0u128, 0);
         reader.read(&self.tallies, dataset, (used, len), |first, tallies| {
             let mut sums = [0u64; 3];
+            for (votes, tally) in votes.iter_mut().skip(first).zip(tallies) {
+                *votes = tally.votes;
+            }
             for (place, tally) in (first..).zip(tallies) {
                 sums = std::array::from_fn(|kind| sums[kind] + tally.pairs[kind]);
                 findings += u128::from(tally.findings);
@@ -289,6 +343,9 @@ impl FindingStudy<'_> {
         .zip(pairs)
         {
             Error::check(what, found, MAX_FINDINGS, "pool fewer findings")?;
+        }
+        if self.random_raters {
+            place_rows(unit_of_row, &codes.of_row, counts)?;
         }
         keep_with_findings(keys, counts);
         keep_with_findings(rows, counts);
@@ -320,6 +377,21 @@ fn pooled(report: &KappaReport) -> Findings {
 
 fn independent(findings: usize) -> Design {
     Design::of_units(findings, Stakes::of(1.0, findings as f64))
+}
+
+/// Gives each row the number of units with findings before its own. Without `codes`, rows are units.
+fn place_rows(places: &mut Vec<u32>, codes: &[u32], counts: &[f64]) -> Result<()> {
+    let mut before = 0;
+    let of_units = counts.iter().map(|&count| {
+        before += u32::from(count > 0.0);
+        before - u32::from(count > 0.0)
+    });
+    if codes.is_empty() {
+        return refill(places, of_units);
+    }
+    let mut by_unit = Vec::new();
+    refill(&mut by_unit, of_units)?;
+    refill(places, codes.iter().map(|&code| by_unit[code as usize]))
 }
 
 fn keep_with_findings<T>(units: &mut Vec<T>, counts: &[f64]) {

@@ -9,6 +9,7 @@ mod finished;
 mod levels;
 mod ordinal;
 mod output;
+mod raters;
 mod split;
 mod summary;
 mod tallies;

@@ -15,9 +15,21 @@ pub enum Tallies<'a> {
     Counts([Column<'a>; 3]),
     /// Whether each rater reported a finding. With `unread`, a missing mark is a case not read.
     Marks {
-        raters: Vec<Column<'a>>,
+        panel: Vec<Column<'a>>,
+        /// One more rater, whose pairs with the panel are then the only ones.
+        against: Option<Column<'a>>,
         unread: bool,
     },
+}
+
+impl Tallies<'_> {
+    /// The raters of the panel and the one against it.
+    pub fn raters(&self) -> usize {
+        match self {
+            Self::Counts(_) => 2,
+            Self::Marks { panel, against, .. } => panel.len() + usize::from(against.is_some()),
+        }
+    }
 }
 
 /// A row's findings, and the pairs of raters of whom only the first, only the second, or both
@@ -26,7 +38,9 @@ pub enum Tallies<'a> {
 pub struct Tally {
     pub pairs: [u64; 3],
     pub findings: u64,
-    /// Fewer than two raters read it.
+    /// The raters who reported it and those who did not: the panel, or the one set against it.
+    pub votes: [u32; 2],
+    /// No pair of raters read it.
     pub is_omitted: bool,
 }
 
@@ -35,8 +49,6 @@ pub struct TallyReader {
     keys: Vec<i64>,
     marks: Vec<f64>,
     tallies: Vec<Tally>,
-    /// The raters so far who reported each finding, and those who did not.
-    votes: Vec<[u32; 2]>,
 }
 
 impl TallyReader {
@@ -60,38 +72,23 @@ impl TallyReader {
                         add_counts(found, kind, keys, column.encoding())?;
                     }
                 }
-                Tallies::Marks { raters, unread } => {
-                    let (marks, votes) = (
-                        resized(&mut self.marks, piece.len())?,
-                        cleared(&mut self.votes, piece.len())?,
-                    );
-                    let mut is_valid = true;
-                    for rater in raters {
+                Tallies::Marks {
+                    panel,
+                    against,
+                    unread,
+                } => {
+                    let marks = resized(&mut self.marks, piece.len())?;
+                    for tally in &mut *found {
+                        tally.is_omitted = true;
+                    }
+                    for (at, rater) in against.iter().chain(panel).enumerate() {
                         rater
                             .lane(dataset, selection)
                             .read_numbers(piece.start, keys, marks);
-                        for ((tally, [yes, no]), &mark) in
-                            found.iter_mut().zip(&mut *votes).zip(&*marks)
-                        {
-                            let (says_yes, says_no) =
-                                (u32::from(mark == 1.0), u32::from(mark == 0.0));
-                            is_valid &= says_yes + says_no == 1 || (*unread && mark.is_nan());
-                            for (pairs, more) in tally.pairs.iter_mut().zip([
-                                *yes * says_no,
-                                *no * says_yes,
-                                *yes * says_yes,
-                            ]) {
-                                *pairs += u64::from(more);
-                            }
-                            (*yes, *no) = (*yes + says_yes, *no + says_no);
-                        }
+                        add_marks(found, marks, *unread, against.is_none() || at == 0)?;
                     }
-                    if !is_valid {
-                        return Err(Error::BadValue);
-                    }
-                    for (tally, &[yes, no]) in found.iter_mut().zip(&*votes) {
-                        tally.is_omitted = yes + no < 2;
-                        tally.findings = u64::from(yes > 0 && !tally.is_omitted);
+                    for tally in &mut *found {
+                        tally.findings = u64::from(tally.pairs != [0; 3]);
                     }
                 }
             }
@@ -116,6 +113,23 @@ impl TallyReader {
         }
         Ok(found)
     }
+}
+
+/// Pairs a rater's marks with the votes so far, which they join if later raters pair with them too.
+fn add_marks(tallies: &mut [Tally], marks: &[f64], unread: bool, joins: bool) -> Result<()> {
+    let (mut is_valid, joins) = (true, u32::from(joins));
+    for (tally, &mark) in tallies.iter_mut().zip(marks) {
+        let [yes, no] = tally.votes;
+        let (says_yes, says_no) = (u32::from(mark == 1.0), u32::from(mark == 0.0));
+        is_valid &= (says_yes + says_no == 1) | (unread & mark.is_nan());
+        let more = [yes * says_no, no * says_yes, yes * says_yes];
+        for (pairs, more) in tally.pairs.iter_mut().zip(more) {
+            *pairs += u64::from(more);
+        }
+        tally.is_omitted &= (yes + no) * (says_yes + says_no) == 0;
+        tally.votes = [yes + joins * says_yes, no + joins * says_no];
+    }
+    is_valid.then_some(()).ok_or(Error::BadValue)
 }
 
 fn add_counts(tallies: &mut [Tally], kind: usize, keys: &[i64], encoding: Encoding) -> Result<()> {

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from agreement._inference.summary import KappaScale, Scale, Summary
 from agreement._input import counts, design, read, roles
 from agreement._measures import gaps
 from agreement._measures.common import design_fields
+from agreement._measures.panel import MARK_REMEDY, Panel, read_panel
 from agreement._result import Result, finished
 from agreement._types import (
     Array,
@@ -30,7 +32,6 @@ from agreement._values import unwrapped
 _SCALE = KappaScale(0.0, 1.0, None)
 _COUNTS = ("only_first", "only_second", "both")
 _COUNT_REMEDY = f"pass whole numbers from 0 to {_core.MAX_FINDINGS}"
-_MARK_REMEDY = "pass True or 1 where the rater reported the finding, else False or 0"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -186,15 +187,18 @@ def free_response_kappa(
         raise InputError(
             "pseudovalues needs units; pass cluster=, or use free_response_kappa_findings"
         )
-    return _kappa(
-        request, dict(zip(_COUNTS, (only_first, only_second, both), strict=True)), are_marks=False
-    )
+    columns = [
+        counts.numbers(read(data, name), _COUNT_REMEDY, _core.MAX_FINDINGS)
+        for name, data in zip(_COUNTS, (only_first, only_second, both), strict=True)
+    ]
+    return _result(_fields(request, Panel(columns, None, None), are_marks=False))
 
 
 def free_response_kappa_findings(
-    first: Data,
-    second: Data,
+    first: "Data | Mapping[Any, Data]",
+    second: OptionalData = None,
     *others: Data,
+    against: OptionalData = None,
     cluster: OptionalData = None,
     by: OptionalData = None,
     nan_policy: NanPolicy = "raise",
@@ -212,7 +216,12 @@ def free_response_kappa_findings(
     ----------
     first, second, *others : array_like
         Whether each rater reported the finding: True or 1, False or 0. Findings run along the last
-        axis, and those that none reported are ignored.
+        axis, and those that none reported are ignored. Or `first` alone is the whole panel: a data
+        frame or a dict, with a column for each rater.
+    against : array_like, optional
+        The marks of one more rater, such as an algorithm. Only that rater's pairs with the panel
+        are pooled. To ask whether it can stand in for one of them, `compare` this with the panel's
+        own kappa.
     cluster : array_like, optional
         The patient of each finding.
     nan_policy : {"raise", "omit"}
@@ -241,19 +250,34 @@ def free_response_kappa_findings(
         pseudovalues=pseudovalues,
         workers=workers,
     )
-    raters = {"first": first, "second": second} | {
-        f"others[{at}]": own for at, own in enumerate(others)
-    }
-    return _kappa(request, raters, are_marks=True)
+    panel = read_panel(
+        [first] if second is None and not others else [first, second, *others], against
+    )
+    if panel.against is not None and len(panel.marks) == 1:
+        panel = Panel([*panel.marks, panel.against], None, None)
+    fields = _fields(request, panel, are_marks=True)
+    if len(panel.marks) > 2 or panel.against is not None:
+        fields |= dict.fromkeys(_COUNTS)
+    return _result(fields)
 
 
-def _kappa(request: _core.Request, named: Mapping[str, object], *, are_marks: bool) -> KappaResult:
-    most, remedy = (1, _MARK_REMEDY) if are_marks else (_core.MAX_FINDINGS, _COUNT_REMEDY)
-    columns = [counts.numbers(read(data, name), remedy, most) for name, data in named.items()]
+def _fields(
+    request: _core.Request, panel: Panel, *, are_marks: bool, random_raters: bool = False
+) -> dict[str, Any]:
+    """Return what the core finds of a panel's marks, or of three columns of counts."""
+    columns = panel.marks if panel.against is None else [*panel.marks, panel.against]
     roled = design.columns_of(request, columns)
     try:
-        (fields,), notes = _core.findings(request, columns, are_marks=are_marks, **roled)
+        (fields,), notes = _core.findings(
+            request,
+            panel.marks,
+            are_marks=are_marks,
+            random_raters=random_raters,
+            against=panel.against,
+            **roled,
+        )
     except _core.BadValue:
+        most, remedy = (1, MARK_REMEDY) if are_marks else (_core.MAX_FINDINGS, _COUNT_REMEDY)
         for column in columns:
             counts.check_whole(column, most, remedy, may_be_missing=are_marks)
         if roles.count_missing(columns):
@@ -261,15 +285,15 @@ def _kappa(request: _core.Request, named: Mapping[str, object], *, are_marks: bo
             raise roles.missing_error(columns, remedy=remedy) from None
         remedy = "pass nan_policy='omit' to drop such rows" if are_marks else "drop such rows"
         raise roles.missing_error([*columns, *roled.values()], remedy=remedy) from None
-    if are_marks and len(columns) > 2:
-        fields |= dict.fromkeys(_COUNTS)
-    made = finished(KappaResult, fields | design_fields(request, roled, fields, notes))
-    if gaps.has_gaps(made):
-        why_undefined = (
-            f"{'no' if made.both is None else 'neither'} rater has a finding; it needs at least one"
-        )
+    return fields | design_fields(request, roled, fields, notes)
+
+
+def _result(fields: dict[str, Any]) -> KappaResult:
+    result = finished(KappaResult, fields)
+    if gaps.has_gaps(result):
+        raters = "no" if result.both is None else "neither"
         why_no_se = "cluster puts all findings in one cluster; it needs findings in two or more"
-        if made.n_clusters is None:
+        if result.n_clusters is None:
             why_no_se = "there is only one finding; it needs two or more"
-        gaps.report(made, why_undefined, why_no_se)
-    return made
+        gaps.report(result, f"{raters} rater has a finding; it needs at least one", why_no_se)
+    return result

@@ -1,0 +1,145 @@
+//! The jackknife of kappa over raters, and over raters and units at once.
+
+use super::ByUnit;
+use crate::error::Result;
+use crate::input::{Lane, PIECE};
+use crate::measures::kappa::Findings;
+use crate::runtime::memory::{cleared, refill, resized};
+use crate::runtime::simd::vectorized;
+use crate::runtime::threads::{PARALLEL_ROWS, Team, blocks};
+
+/// What [`Raters::write`] lists. The last is only for clusters, which comparisons can match.
+pub const RATER_VALUES: [&str; 3] = ["rater_terms", "rater_influences", "interactions"];
+
+/// One dataset's rows and units, as pooled over the whole panel.
+pub struct Panel<'a> {
+    /// Of each row: the marks, for and against, with which the panel's are paired.
+    pub votes: &'a [[u32; 2]],
+    /// Whether those are the panel's own, and not an outside rater's.
+    pub votes_are_own: bool,
+    /// Each row's place among `units`. A row without findings may have the place past the last.
+    pub unit_of_row: &'a [u32],
+    pub units: &'a [Findings],
+    pub total: Findings,
+}
+
+/// Each influence is centred, and scaled so that the squares add up to the jackknife's variance.
+#[derive(Default)]
+pub struct Raters {
+    keys: Vec<i64>,
+    marks: Vec<f64>,
+    /// By unit, the pairs that one rater is in, and the unit's influence without that rater.
+    pairs: Vec<Findings>,
+    column: Vec<f64>,
+    /// Those influences: added up over the raters, and by unit and rater.
+    sums: Vec<f64>,
+    table: Vec<f64>,
+    /// By rater; `None` for one who is in no pair.
+    influences: Vec<Option<f64>>,
+    /// Of the columns, each about its mean.
+    squares: f64,
+}
+
+impl Raters {
+    /// Deletes each rater in turn, and each unit with them.
+    pub fn delete<'a>(
+        &mut self,
+        panel: &Panel,
+        raters: impl ExactSizeIterator<Item = Lane<'a>>,
+        with_table: bool,
+        team: Team,
+    ) -> Result<()> {
+        let (count, units) = (raters.len(), panel.units.len());
+        cleared(&mut self.sums, units)?;
+        cleared(&mut self.table, if with_table { units * count } else { 0 })?;
+        refill(&mut self.influences, (0..count).map(|_| None))?;
+        self.squares = 0.0;
+        for (rater, marks) in raters.enumerate() {
+            if panel.votes.len() >= PARALLEL_ROWS {
+                team.check()?;
+            }
+            let part = self.pair(panel, &marks)?;
+            if part.reports() == 0.0 {
+                continue;
+            }
+            self.influences[rater] = Some(panel.total.deviation(part));
+            let (rest, column) = (panel.total - part, resized(&mut self.column, units)?);
+            vectorized!(for ((value, &unit), &pairs) in
+                column.iter_mut().zip(panel.units).zip(&self.pairs)
+            {
+                *value = rest.deviation(unit - pairs);
+            });
+            let (mean, mut squares) = (column.iter().sum::<f64>() / units as f64, 0.0);
+            for (value, sum) in column.iter_mut().zip(&mut self.sums) {
+                *value -= mean;
+                *sum += *value;
+                squares += *value * *value;
+            }
+            self.squares += squares;
+            for (cells, &value) in self.table.chunks_exact_mut(count).zip(&*column) {
+                cells[rater] = value;
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the pairs that a rater is in, by unit, and returns their total.
+    fn pair(&mut self, panel: &Panel, marks: &Lane) -> Result<Findings> {
+        let pairs = cleared(&mut self.pairs, panel.units.len() + 1)?;
+        let (own, mut total) = (u32::from(panel.votes_are_own), [0u64; 2]);
+        for piece in blocks(panel.votes.len(), PIECE) {
+            let values = resized(&mut self.marks, piece.len())?;
+            marks.read_numbers(piece.start, resized(&mut self.keys, piece.len())?, values);
+            let rows = panel.votes[piece.clone()]
+                .iter()
+                .zip(&panel.unit_of_row[piece]);
+            for (&mark, (&[yes, no], &unit)) in values.iter().zip(rows) {
+                let (says_yes, says_no) = (u32::from(mark == 1.0), u32::from(mark == 0.0));
+                let (single, both) = (
+                    says_yes * no + says_no * yes,
+                    says_yes * yes.wrapping_sub(own),
+                );
+                pairs[unit as usize].single += f64::from(single);
+                pairs[unit as usize].both += f64::from(both);
+                total = [total[0] + u64::from(single), total[1] + u64::from(both)];
+            }
+        }
+        Ok(Findings {
+            single: total[0] as f64,
+            both: total[1] as f64,
+        })
+    }
+
+    /// Adds [`RATER_VALUES`] from the place `first` on. The terms are the variance over raters, that
+    /// of the interaction, and the raters who count.
+    pub fn write(&mut self, by_unit: &mut ByUnit, first: usize, with_table: bool) -> Result<()> {
+        let (present, units) = (self.influences.iter().flatten(), self.sums.len() as f64);
+        let raters = present.clone().count() as f64;
+        let mean = present.sum::<f64>() / raters;
+        let scale = (1.0 - 1.0 / raters).sqrt();
+        let influences = self
+            .influences
+            .iter()
+            .map(|value| value.map_or(0.0, |value| (value - mean) * scale));
+        let scale = scale * (1.0 - 1.0 / units).sqrt();
+        let shared = self.sums.iter().map(|sum| sum * sum).sum::<f64>() / raters;
+        let terms = [
+            influences.clone().map(|value| value * value).sum(),
+            (self.squares - shared).abs() * scale * scale,
+            raters,
+        ];
+        by_unit.add_values(first, terms.into_iter())?;
+        by_unit.add_values(first + 1, influences)?;
+        if !with_table {
+            return Ok(());
+        }
+        let rows = self.table.chunks_exact_mut(self.influences.len());
+        for (cells, sum) in rows.zip(&self.sums) {
+            let mean = sum / raters;
+            for (cell, influence) in cells.iter_mut().zip(&self.influences) {
+                *cell = influence.map_or(0.0, |_| (*cell - mean) * scale);
+            }
+        }
+        by_unit.add_values(first + 2, self.table.iter().copied())
+    }
+}
