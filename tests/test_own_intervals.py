@@ -91,3 +91,29 @@ def test_the_frame_of_one_simulation_is_its_row_among_several(backend):
     assert np.shape(row) == (1, rows.shape[1] - 2)
     for name in rows.columns[2:]:
         assert_array_equal(row[name], rows[name])
+
+
+@pytest.mark.parametrize("is_paired", [False, True])
+def test_a_replicate_without_rows_counts_as_undefined(is_paired):
+    def measured(x, y, **options):
+        comparison = ag.compare_paired(x, y, nan_policy="omit", **options)
+        return comparison.differences["a", "b"] if is_paired else comparison.results["a"]
+
+    def draw(rng, size):
+        x, y, _ = ag.draw_ordinal({"a": 0.8, "b": 0.7}, 20, size=size, rng=rng)
+        return x, y, np.arange(20) < rng.choice([0, 12, 20], (size, 1))
+
+    def long(rng, size):
+        x, y, kept = draw(rng, size)
+        return measured({name: x[name][kept] for name in x}, y[kept], by=kept.nonzero()[0])
+
+    def wide(rng, size):
+        x, y, kept = draw(rng, size)
+        return measured(x, np.where(kept, y, np.nan))
+
+    options = {"truth": 0.1, "null": 0.5, "keep": True, "rng": 0}
+    found, expected = (ag.simulate(trial, 1200, **options) for trial in (long, wide))
+    assert found.n_undefined == expected.n_undefined > 350
+    assert found.rejection_rate == expected.rejection_rate > 0
+    for name, values in expected.replicates.items():
+        np.testing.assert_allclose(found.replicates[name], values, atol=1e-12)

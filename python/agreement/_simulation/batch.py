@@ -52,7 +52,7 @@ def run_batch(plan: Plan, index: int, size: int) -> Batch:
             if methods.setdefault(key, method) != method:
                 raise InputError(f"method lists two methods named {key[1]!r}; rename the function")
             try:
-                tallies[key] = judged(result, method, criteria, keep=plan.keep)
+                tallies[key] = judged(result, method, criteria, size, keep=plan.keep)
             except InputError as error:
                 error.add_note(f"This is about the result {name!r} of trial.")
                 raise
@@ -88,13 +88,21 @@ def _results(drawn: object, size: int) -> dict[Any, Result]:
                 f"trial returned a {type(result).__name__}{where}; "
                 "return a measure's result, a Difference, or a mapping of them by name"
             )
-        if (shape := np.shape(result.estimate)) != (size,):
+        if (shape := np.shape(result.estimate)) != (size,) and not _are_replicates(result, size):
             raise InputError(
                 f"trial returned results of shape {shape}{where} when size was {size}; "
-                "simulate a batch of that many datasets"
+                "simulate a batch of that many datasets, or number them from 0 in by="
             )
         checked[name] = result
     return checked
+
+
+def _are_replicates(result: Result, size: int) -> bool:
+    """Tell whether a batch's labels are the numbers of those replicates that have rows."""
+    labels = result.labels
+    if labels is None or labels.ndim != 1 or labels.dtype.kind not in "iu":
+        return False
+    return bool(np.all(np.diff(labels.astype(np.int64), prepend=-1, append=size) > 0))
 
 
 def _options(by_name: dict[str, Any], names: list[Any]) -> dict[Any, dict[str, Any]]:

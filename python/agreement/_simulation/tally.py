@@ -66,11 +66,21 @@ class Tally:
 
 
 def judged(
-    result: Result, method: TestName | OwnInterval, criteria: Criteria, *, keep: bool
+    result: Result, method: TestName | OwnInterval, criteria: Criteria, size: int, *, keep: bool
 ) -> Tally:
-    """Tally a batch."""
-    estimate, se, truth = result.estimate, result.se, criteria.truth
+    """Tally a batch of `size` replicates. If `result` has fewer, its labels tell which."""
+
+    def spread(values: Array, absent: float = np.nan) -> Array:
+        if len(values) == size:
+            return values
+        whole = np.full(size, absent, values.dtype)
+        whole[result.labels] = values
+        return whole
+
     low, high, defined, rejects = _inference(result, method, criteria)
+    estimate, se, low, high = map(spread, (result.estimate, result.se, low, high))
+    defined, status = spread(defined, False), spread(result.status, Status.UNDEFINED)
+    truth = criteria.truth
     error, has_estimate = estimate - (truth or 0), np.isfinite(estimate)
     # A percentile interval can exist where the standard error does not.
     has_se = defined & np.isfinite(se)
@@ -86,18 +96,18 @@ def judged(
         if truth is not None:
             quantities["coverage"] = (low <= truth) & (truth <= high), defined
     if rejects is not None:
-        quantities["rejection_rate"] = rejects & defined, np.ones_like(defined)
+        quantities["rejection_rate"] = spread(rejects, False) & defined, np.ones_like(defined)
     figures = tuple(name for name in FIGURES if name in quantities)
     values, counted = zip(*(quantities[name] for name in figures), strict=True)
     kept = []
     if keep:
-        own = {"estimate": estimate, "se": se, "low": low, "high": high, "status": result.status}
-        kept.append(own | {"pvalue": _pvalues(result, method, criteria)})
+        own = {"estimate": estimate, "se": se, "low": low, "high": high, "status": status}
+        kept.append(own | {"pvalue": spread(_pvalues(result, method, criteria))})
     return Tally(
         figures,
         Moments.of(np.array(values), np.array(counted)),
         n_undefined=int(np.count_nonzero(~defined)),
-        n_degenerate=int(np.count_nonzero(result.status == Status.DEGENERATE)),
+        n_degenerate=int(np.count_nonzero(status == Status.DEGENERATE)),
         kept=kept,
     )
 
