@@ -4,6 +4,7 @@ import itertools
 from fractions import Fraction
 
 import numpy as np
+from scipy import special, stats
 
 
 def signs(values):
@@ -111,40 +112,47 @@ def row_stakes(name, y):
     )
 
 
-def unit_share(stakes, units=None, total=2):
-    """W, from each row's stake."""
+def typical_share(stakes, units=None, total=2):
+    """R from each row's stake, or with `units` T."""
+    if units is not None:
+        stakes = [sum(stakes[units == unit]) for unit in set(units)]
+    shares = total * np.array(stakes, float) / float(sum(stakes))
+    return np.sum(shares**3) / np.sum(shares**2)
 
-    def typical(values):
-        shares = total * np.array(values, float) / float(sum(values))
-        return np.sum(shares**3) / np.sum(shares**2)
 
+def step_shares(name, y, units=None):
+    """U and W."""
+    row = typical_share(row_stakes(name, y))
     if units is None:
-        return typical(stakes)
-    own = typical([sum(stakes[units == unit]) for unit in set(units)])
-    return max(np.sqrt(own * typical(stakes)), own / (total + 10 * own))
+        return row, row
+    cluster, held = (
+        typical_share(row_stakes(name, y), units),
+        [set(y[units == unit]) for unit in set(units)],
+    )
+    confined = min(np.mean([len(own) == 1 for own in held if level in own]) for level in set(y))
+    return max(row, confined * cluster), max(row, confined * cluster, cluster / 6)
 
 
 def tie_share(x):
-    return np.mean(signs(x)[np.triu_indices(len(x), 1)] == 0)
+    return np.mean(signs(x) == 0)
 
 
-def wilson_low(proportion, variance, t):
-    trials = proportion * (1 - proportion) / variance
-    centre = proportion + t * t / (2 * trials)
-    return (centre - t * np.sqrt(variance + t * t / (4 * trials**2))) / (1 + t * t / trials)
+def skew_step(pseudovalues):
+    influences = (pseudovalues - pseudovalues.mean()) / (len(pseudovalues) - 1)
+    return np.sum(influences**3) / np.sum(influences**2) if np.ptp(influences) > 1e-12 else 0
 
 
-def guarded_low(e, j, s, w, row, ties, t):
-    """The default lower limit on [0, 1], as docs/methods.md has it."""
+def logit_limits(e, s, df):
+    margin = stats.t.ppf(0.975, df) * s / (e * (1 - e)) if s else 0
+    return special.expit(special.logit(e) + np.array([-margin, margin]))
 
-    def limit(e, j, s):
-        g = max(e - 0.5, 0)
-        c = min(e, j) - g * (w / 2 + max(w - row, 0))
-        q = c * (1 - c)
-        v = max(s**2 + ((w * g) ** 2 + row**2 * q / 3) / 2, (6 * ties * w * q) ** 2)
-        return wilson_low(c, v, t) if c > 0 else 0
 
-    return min(limit(e, j, s), limit(1, 1, 0))
+def guarded_limits(e, s, df, u, w, b):
+    """The default 95% limits on [0, 1], as docs/methods.md has them."""
+    low, high = logit_limits(e, s, df)
+    down = max(w * (e - 0.5), u * min(e, 1 - e), -b)
+    up = max(w * (0.5 - e), u * min(e, 1 - e), b)
+    return np.clip([min(low, e - np.log(20) * down), max(high, e + np.log(20) * up)], 0, 1)
 
 
 def rows_of(table):
@@ -212,15 +220,15 @@ def by_counting(name, x, y, ties="half"):
     return estimate, estimate - (rows - 1) * change
 
 
-def guarded_variance(first, second, se, gap):
-    """That of a difference on [0, 1] at `gap` from its null. A result is its e, se, W and ties."""
-    floor = growth = 0
-    for (e, s, w, ties), sign in ((first, np.sign(gap)), (second, -np.sign(gap))):
-        floor += w**2 * (4 * max(sign * (e - 0.5), 0) ** 2 + 2 * ties * e * (1 - e) + 0.01)
+def guarded_pvalue(first, second, se, df, null=0):
+    """That of a difference on [0, 1]. A result is its e, se, U, W and share of ties."""
+    gap, ratio = first[0] - second[0] - null, se**2 / (first[1] ** 2 + second[1] ** 2)
+    step = growth = 0
+    for (e, s, u, w, ties), sign in ((first, np.sign(gap)), (second, -np.sign(gap))):
+        step = max(step, min(ratio, 1) * w * sign * (e - 0.5), u * ties / 2, u * u)
         growth += sign * s**2 * (2 * e - 1) / (e * (1 - e))
-    return max(se**2, floor) + 1.25 * se**2 / (first[1] ** 2 + second[1] ** 2) * max(
-        growth, 0
-    ) * abs(gap)
+    statistic = abs(gap) / np.sqrt(se**2 + ratio * max(growth, 0) * abs(gap))
+    return max(2 * stats.t.sf(statistic, df), np.exp(-abs(gap) / step))
 
 
 def weighted_pairs(x, y, weights, strata):

@@ -38,26 +38,31 @@ def test_paired_against_literal_pseudovalues(name, options, cluster):
             difference.test(method="t-adjusted").pvalue, 2 * stats.t.sf(abs(expected.statistic), df)
         )
 
-    estimates = np.array([result.estimate for result in comparison.results.values()])
-    width, w = 1 + (name == "bsa"), reference.unit_share(reference.row_stakes(name, y), cluster)
-    terms = [
-        (1 - (1 - result.estimate) / width, result.se / width, w, reference.tie_share(values))
-        for result, values in zip(comparison.results.values(), THREE.values(), strict=True)
-    ]
-    unseen = np.zeros(3)
-    for a, b in itertools.permutations(range(3), 2):
-        difference = comparison.differences["abc"[a], "abc"[b]]
-        gap = estimates[a] - estimates[b]
-        variance = width**2 * reference.guarded_variance(
-            terms[a], terms[b], difference.se / width, gap / width
+    width, shares = 1 + (name == "bsa"), reference.step_shares(name, y, cluster)
+    terms = {
+        key: (
+            1 - (1 - result.estimate) / width,
+            result.se / width,
+            *shares,
+            reference.tie_share(THREE[key]),
         )
-        assert_close(difference.test()[:2], (gap / np.sqrt(variance), df))
-        unseen[a] = max(unseen[a], (variance - difference.se**2) / 2)
-    steps = np.diff(np.eye(3), axis=0)
-    covariance = steps @ (np.cov(pseudovalues) / units + np.diag(unseen)) @ steps.T
-    f = steps @ estimates @ np.linalg.solve(covariance, steps @ estimates) * (df - 1) / (2 * df)
-    assert comparison.overall.df == (2, df - 1)
-    assert_close(comparison.overall[::2], (f, stats.f.sf(f, 2, df - 1)))
+        for key, result in comparison.results.items()
+    }
+    for (a, b), null in itertools.product(itertools.permutations("abc", 2), (0, 0.1, 0.5)):
+        difference = comparison.differences[a, b]
+        expected = reference.guarded_pvalue(
+            terms[a], terms[b], difference.se / width, df, null / width
+        )
+        assert_close(difference.test(null).pvalue / expected, 1, 1e-9)
+
+    usual = ag.compare_paired(
+        THREE, y, measure=name, cluster=cluster, method="t-adjusted", **options
+    )
+    contrasts = np.diff(pseudovalues, axis=0)
+    means = contrasts.mean(axis=1)
+    f = means @ np.linalg.solve(np.cov(contrasts) / units, means) * (df - 1) / (2 * df)
+    assert usual.overall.df == comparison.overall.df == (2, df - 1)
+    assert_close(usual.overall[::2], (f, stats.f.sf(f, 2, df - 1)))
 
 
 def test_smiths_paired_test():
@@ -118,7 +123,8 @@ def test_the_overall_test_of_few_or_equal_indicators():
     assert_close(pair.overall.pvalue, pair.differences["a", "b"].test().pvalue)
     assert ag.compare_paired({"a": x, "again": x, "and again": x}, y).overall.pvalue == 1
     assert ag.compare_paired({"perfect": y, "constant": 0 * y, "a": x}, y).overall.pvalue < 1e-6
-    assert np.isnan(ag.compare_paired(THREE, y, cluster=np.arange(48) % 2).overall.pvalue)
+    few = ag.compare_paired(THREE, y, cluster=np.arange(48) % 2)
+    assert few.overall.pvalue == min(item.adjusted_pvalue for item in few.differences.values())
     assert np.isnan(ag.compare_paired({"a": x}, y).overall.pvalue)
 
 

@@ -108,6 +108,14 @@ def test_stored_results_open_with_their_figures(release, state):
             assert again.to_dict() == stored.to_dict()
 
 
+def test_stored_results_of_an_earlier_default_name_the_usual_method():
+    recorded = recording("0.2.0")[0]
+    result, comparison = (pickle.loads(recorded[call][0]) for call in ("raters", "bsa visits"))
+    assert result.confidence_interval() == result.confidence_interval(method="logit")
+    assert ", logit)" in str(result)
+    assert "fisher-z and t-adjusted intervals" in str(comparison)
+
+
 def test_a_stored_simulation_lacks_the_later_figures():
     pickled, figures, _ = recording("0.1.0")[0]["simulate"]
     stored = pickle.loads(pickled)

@@ -179,7 +179,8 @@ def test_levels_and_omitted_rows_are_kept_and_printed():
     order = ["awake", "deep", "sedated"]
     result = ag.pk([*X, None], [*np.take(order, Y), "deep"], levels=order, nan_policy="omit")
     assert (result.levels.tolist(), result.n_omitted) == (order, 1)
-    assert str(result).endswith("n = 6, 1 omitted\nLevels: awake < deep < sedated")
+    assert "n = 6, 1 omitted\n" in str(result)
+    assert str(result).endswith("\nLevels: awake < deep < sedated")
     letters = list("abcdefghij")
     assert str(ag.pk(range(10), letters, levels=letters)).endswith("a < b < c < ... < i < j")
     assert ag.bsa(X, [9, 9, 5, 5, 7, 7], levels=[9, 5, 7]).levels.tolist() == [9, 5, 7]

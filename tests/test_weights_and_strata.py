@@ -204,11 +204,9 @@ def test_the_design_within_patients():
     assert_close(
         [result.estimate, result.se, result.df], [own.mean(), own.std(ddof=1) / 12**0.5, 11]
     )
-    w = max(np.sqrt(2 / 96 / 12), 1 / 22)
-    low = reference.guarded_low(
-        result.estimate, result.estimate, result.se, w, 2 / 96, 0, 2.200985160092
-    )
-    assert_close(result.confidence_interval().low, low, 1e-9)
+    skew = reference.skew_step(own)
+    limits = reference.guarded_limits(result.estimate, result.se, 11, 2 / 96, 2 / 96, skew)
+    assert_close(result.confidence_interval(), limits, 1e-9)
 
 
 @each_measure

@@ -1,5 +1,6 @@
 """What all results have, and the one place that builds them."""
 
+import math
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar, get_args
@@ -9,24 +10,32 @@ import numpy as np
 from agreement import _by_unit, _report, _text
 from agreement._core import choice
 from agreement._errors import InputError, real
+from agreement._inference.guarded import Guarded
 from agreement._inference.methods import METHODS, Method
 from agreement._inference.summary import HypothesisTest, Interval, Scale, Status, Summary
 from agreement._input.arrays import listed
-from agreement._types import Alternative, Array, Backend, MethodName, TestName, Values
-from agreement._values import frozen, same, unwrapped
+from agreement._types import Alternative, Array, Backend, MethodName, Shape, TestName, Values
+from agreement._values import frozen, name_text, plain, same, unwrapped
 
 R = TypeVar("R", bound="Result")
 _STATUSES = tuple(Status)
 _BY_UNIT = ("pseudovalues", "cluster_kappas", "cluster_weights")
+_IN_DICT = (
+    "estimate", "se", "jackknife_estimate", "df", "n", "n_omitted", "labels", "n_clusters",
+    "cluster_labels", "pseudovalues",
+)  # fmt: skip
+_MOST_LEVELS_IN_DICT = 100
+_FEW_DF = 5
+RESAMPLED: tuple[MethodName, ...] = ("percentile", "bca")
 
 
 def finished(kind: type[R], values: dict[str, Any]) -> R:
     """Make a result that owns these fields. A frozen dataclass's `__init__` is too slow for it."""
     if type(status := values["status"]) is int:
         values["status"] = _STATUSES[status]
-    made = object.__new__(kind)
-    object.__setattr__(made, "__dict__", values)
-    return made
+    result = object.__new__(kind)
+    object.__setattr__(result, "__dict__", values)
+    return result
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -63,7 +72,8 @@ class Result:
     Examples
     --------
     >>> print(ag.pk([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2]))
-    P_K = 0.833 (95% CI 0.242 to 0.984, guarded), se 0.132, n = 6
+    P_K = 0.833 (95% CI 0.196 to 1.000, guarded), se 0.132, n = 6
+    Note: widened: few rows differ from the rest; df 3: level 0 has 2 rows
     """
 
     estimate: Values
@@ -80,7 +90,6 @@ class Result:
     _acceleration: Values = None
     _units: Values
     _comparisons: Values
-    _unit_share: Values = None
     _row_share: Values = None
     _cluster_share: Values = None
     _confined_share: Values = None
@@ -88,15 +97,18 @@ class Result:
     _scarce_units: Values = field(default=0, compare=False)
     _by_unit: dict[str, Array] | None = None
     _has_pseudovalues: bool = False
+    _has_strata: bool = field(default=False, compare=False)
     # Whether the datasets of a batch are groups that share no rows.
     _are_groups: bool = field(default=False, compare=False)
+    # The default method, where a comparison chose another.
+    _chosen_method: MethodName | None = None
 
     # The measure's name in the core and in print, and what `to_dict` adds.
     _measure: ClassVar[str]
     _name: ClassVar[str]
     _reported: ClassVar[tuple[str, ...]] = ()
     # Its form of the default method, its tests that have no interval, and why it may need a null.
-    _guarded: ClassVar[Method]
+    _guarded: ClassVar[Guarded] = Guarded()
     _tests: ClassVar[tuple[TestName, ...]] = ()
     _lacks_a_null: ClassVar[str]
 
@@ -153,7 +165,9 @@ class Result:
         0.568
         """
         tail = (1 - real(confidence_level, "confidence_level", 0, 1, closed=False)) / 2
-        chosen = self._method(method, self._resampled_methods())
+        chosen = self._method(
+            self._chosen_method if method is None else method, self._resampled_methods()
+        )
         with np.errstate(all="ignore"):
             low, high = chosen.interval(self._summary(), tail)
         return Interval(unwrapped(low), unwrapped(high))
@@ -191,7 +205,7 @@ class Result:
         if null is None:
             raise InputError(f"null is None, but {self._lacks_a_null}")
         choice(alternative, "alternative", get_args(Alternative))
-        chosen = self._method(method, self._tests)
+        chosen = self._method(self._test_name(None) if method is None else method, self._tests)
         with np.errstate(all="ignore"):
             return HypothesisTest(*map(unwrapped, chosen.test(self._summary(), null, alternative)))
 
@@ -209,7 +223,28 @@ class Result:
         >>> summary["status"], summary["df"], summary["confidence_interval"]["method"]
         ('OK', None, 'agresti-coull')
         """
-        return _report.as_dict(self, confidence_level, method)
+
+        def interval(method: MethodName) -> dict[str, object]:
+            limits = self.confidence_interval(confidence_level, method)._asdict()
+            return limits | {"confidence_level": float(confidence_level), "method": method}
+
+        hidden = ("cluster_labels", *_BY_UNIT) if self.pseudovalues is None else ()
+        summary: dict[str, Values] = {"measure": self._measure} | {
+            name: None if name in hidden else getattr(self, name)
+            for name in (*_IN_DICT, *self._reported)
+        }
+        if np.size(summary.get("levels", 0)) > _MOST_LEVELS_IN_DICT:
+            summary["levels"] = None
+        summary["status"] = np.take(_report.STATUS_NAMES, self.status)
+        summary["confidence_interval"] = interval(
+            self._default_method if method is None else method
+        )
+        summary["test"] = test._asdict() if (test := self._test_of_chance(method)) else None
+        if self.bootstrap_distribution is not None:
+            summary["bca_interval"] = interval("bca")
+            summary["bootstrap_se"] = self.bootstrap_se
+            summary["n_undefined_resamples"] = self.n_undefined_resamples
+        return dict(plain(summary))
 
     def to_frame(
         self,
@@ -231,7 +266,10 @@ class Result:
         >>> list(ag.pk([[1, 3, 2, 4], [2, 3, 1, 4]], [0, 0, 1, 1]).to_frame().columns)
         ['estimate', 'se', 'low', 'high', 'pvalue', 'df', 'n', 'n_clusters', 'status']
         """
-        return _report.frame(_report.rows_of(self, confidence_level, method), backend)
+        rows = _report.rows_of(self._columns(confidence_level, method, np.shape(self.n)))
+        if self.labels is not None:
+            rows = {"label": (listed(self.labels.ravel()), np.arange(self.labels.size))} | rows
+        return _report.frame(rows, backend)
 
     def split(self) -> dict[Any, Self]:
         """Return the single results of a batch by label, or by position if it has none.
@@ -245,7 +283,7 @@ class Result:
         if not (shape := np.shape(self.n)):
             raise InputError("the result is of a single dataset; split a batch")
         places = [place if len(shape) > 1 else place[0] for place in np.ndindex(shape)]
-        names = places if self.labels is None else listed(self.labels)
+        names = places if self.labels is None else listed(self.labels.ravel())
         if len(set(names)) < len(names):
             raise InputError("labels repeats a label; take the datasets by position")
         return {name: self[place] for name, place in zip(names, places, strict=True)}
@@ -258,21 +296,44 @@ class Result:
             raise TypeError(f"index is {index!r}; pass a position, or look a label up in split()")
         is_single = not np.ndim(self.n[index])
         stored = (name for name in _BY_UNIT if self._by_unit is None and name in vars(self))
-        own = {
+        values = {
             name: getattr(self, name) for name in (*(item.name for item in fields(self)), *stored)
         }
-        for name, value in own.items():
+        for name, value in values.items():
             if isinstance(value, np.ndarray) and name not in ("cluster_labels", "levels"):
                 trailing = [slice(None)] * (value.ndim - self.n.ndim)
-                own[name] = unwrapped(value[*np.index_exp[index], *trailing])
+                values[name] = unwrapped(value[*np.index_exp[index], *trailing])
         if self._by_unit is not None:
-            own["_by_unit"], own["cluster_labels"] = _by_unit.taken(
+            values["_by_unit"], values["cluster_labels"] = _by_unit.taken(
                 self._by_unit, self._starts, self.cluster_labels, index
             )
-        return finished(type(self), frozen(own | {"labels": None} if is_single else own))
+        return finished(type(self), frozen(values | {"labels": None} if is_single else values))
+
+    def __len__(self) -> int:
+        """Return the length of a batch's first axis."""
+        if not np.ndim(self.n):
+            raise TypeError("the result is of a single dataset, and has no length; its rows are n")
+        return len(self.n)
+
+    def __bool__(self) -> bool:
+        return True
 
     def __repr__(self) -> str:
-        return _text.of_result(self)
+        levels = getattr(self, "levels", None)
+        if not np.ndim(self.n):
+            line = _text.of_single(self._printed(), with_pvalue=self._measure == "difference")
+            return line + _text.of_levels(levels)
+        noun = "group" if self._are_groups else "dataset"
+        title = _text.of_batch(self._name, noun, self.status, self.n_omitted)
+        if not self.n.size:
+            return title
+        shown = _text.ends(self.n.size, _text.MOST_DATASETS)
+        places = list(zip(*np.unravel_index(shown, self.n.shape), strict=True))
+        names = places if self.labels is None else listed(self.labels.ravel()[shown])
+        rows = [
+            (name_text(name), self[at]._printed()) for name, at in zip(names, places, strict=True)
+        ]
+        return _text.of_tables(title, [_text.Table("", rows, self.n.size, has_sizes=True)], levels)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(frozen(state))
@@ -291,7 +352,7 @@ class Result:
         raise NotImplementedError
 
     def _resampled_methods(self) -> tuple[MethodName, ...]:
-        return "percentile", "bca"
+        return RESAMPLED
 
     def _method(self, name: TestName | None, others: tuple[TestName, ...]) -> Method:
         name = (
@@ -299,18 +360,116 @@ class Result:
         )
         return self._guarded if name == "guarded" else METHODS[name]
 
-    def _summary(self, **own: Values) -> Summary:
-        figures = self.estimate, self.se, self.jackknife_estimate, self.df, self.n, self.status
-        design = self._units, self._comparisons, self._acceleration
+    @property
+    def _default_method(self) -> MethodName:
+        return self._chosen_method or self._methods()[0]
+
+    @property
+    def _strata_are_units(self) -> Values:
+        return (self._has_strata and self.n_clusters is None) & (self._units != self.n)
+
+    def _with_default(self, method: MethodName | None) -> Self:
+        if method == self._chosen_method:
+            return self
+        return finished(type(self), vars(self) | {"_chosen_method": method})
+
+    def _test_name(self, method: MethodName | None) -> MethodName:
+        """Return the test that goes with an interval. A bootstrap has none of its own."""
+        method = method or self._default_method
+        return self._methods()[0] if method in RESAMPLED else method
+
+    def _test_of_chance(self, method: MethodName | None) -> HypothesisTest | None:
+        """Test for no association or no difference, if the measure has a value for that."""
+        return None if self._scale().chance is None else self.test(method=self._test_name(method))
+
+    def _summary(self, **figures: Values) -> Summary:
+        if has_shares := self._cluster_share is not None:
+            figures |= {"row_share": self._row_share, "cluster_share": self._cluster_share}
         return Summary(
             self._scale(),
-            *figures,
-            *design,
             self.bootstrap_distribution,
-            self._unit_share,
-            self._row_share,
-            **own,
+            has_shares,
+            self.estimate,
+            self.se,
+            self.jackknife_estimate,
+            self.df,
+            self.n,
+            self.status,
+            self._units,
+            self._comparisons,
+            self._acceleration,
+            **figures,
         )
+
+    def _columns(
+        self, confidence_level: float, method: MethodName | None, shape: Shape
+    ) -> dict[str, Array]:
+        """Return the figures of a frame, spread over a batch of this `shape` and laid flat."""
+        low, high = self.confidence_interval(confidence_level, method)
+        test = self._test_of_chance(method)
+        figures = {
+            "estimate": self.estimate,
+            "se": self.se,
+            "low": low,
+            "high": high,
+            "pvalue": math.nan if test is None else test.pvalue,
+            "df": self.df if test is None else test.df,
+            "n": self.n,
+            "n_clusters": math.nan if self.n_clusters is None else self.n_clusters,
+            "status": self.status,
+        }
+        # Copies, since the frame is the user's to change.
+        return {name: np.broadcast_to(values, shape).flatten() for name, values in figures.items()}
+
+    def _printed(self, adjusted_pvalue: float = math.nan) -> _text.Printed:
+        (low, high), test = self.confidence_interval(), self._test_of_chance(None)
+        return _text.Printed(
+            name=self._name,
+            method=self._default_method,
+            estimate=self.estimate,
+            se=self.se,
+            low=low,
+            high=high,
+            pvalue=math.nan if test is None else test.pvalue,
+            adjusted_pvalue=adjusted_pvalue,
+            bootstrap_se=self.bootstrap_se,
+            n_undefined_resamples=self.n_undefined_resamples,
+            n=self.n,
+            n_clusters=self._units if self._strata_are_units else self.n_clusters,
+            cluster_word="strata" if self._strata_are_units else "clusters",
+            n_omitted=self.n_omitted,
+            status=self.status,
+            options=self._options(),
+            cautions=self._cautions(),
+        )
+
+    def _options(self) -> tuple[str, ...]:
+        """Return a few words for each option that makes this another measure than the plain one."""
+        return ()
+
+    def _cautions(self) -> tuple[str, ...]:
+        """Say why the default interval is wide, if it is."""
+        if self._default_method != "guarded" or math.isnan(self.se):
+            return ()
+        units = "strata" if self._strata_are_units else "clusters"
+        if self.n_clusters is None and not self._strata_are_units:
+            units = "findings" if self._measure == "kappa" else "rows"
+        with np.errstate(all="ignore"):
+            reason = self._guarded.why_wider(self._summary(), 0.025)
+        cautions = [] if reason is None else [f"widened: {reason.format(units=units)}"]
+        if self.df < _FEW_DF:
+            cautions.append(f"df {self.df:.2g}{self._why_few_df(units)}")
+        return tuple(cautions)
+
+    def _why_few_df(self, units: str) -> str:
+        if self._scarce_level and (levels := getattr(self, "levels", None)) is not None:
+            level = name_text(listed(levels)[self._scarce_level - 1])
+            return f": level {level} has {self._scarce_units} {units}"
+        if self._scarce_level:
+            return f": a level has {self._scarce_units} {units}"
+        if 0 < self._scarce_units < self._units:
+            return f": {self._units} {units} weigh as {self._scarce_units} equal ones"
+        return f": only {self._units} {units}" if self._units <= _FEW_DF else ""
 
     def _along_units(self, name: str, absent: float = np.nan) -> Array | None:
         if self._by_unit is None or name not in self._by_unit:

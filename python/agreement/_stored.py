@@ -70,4 +70,5 @@ def comparison_fields(state: dict[str, Any]) -> dict[str, Any]:
         return state
     se, acceleration = np.moveaxis(state["_pairs"], 0, -1)
     kept = {name: state[name] for name in ("results", "covariance", "adjust")}
-    return kept | {"_contrasts": {"se": se, "acceleration": acceleration}}
+    covariance = state["covariance"][..., *np.triu_indices(len(state["results"]), 1)]
+    return kept | {"_contrasts": {"se": se, "acceleration": acceleration, "covariance": covariance}}

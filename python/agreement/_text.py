@@ -2,65 +2,95 @@
 
 import itertools
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from agreement._inference.summary import HypothesisTest, Status
-from agreement._input.arrays import listed
-from agreement._report import Rows, rows_of
-from agreement._types import Array
+from agreement._types import Adjust, Array
 from agreement._values import name_text
 
-if TYPE_CHECKING:
-    from agreement._result import Result
+MOST_DATASETS = 10
+_UNUSUAL = {
+    Status.DEGENERATE: "with a standard error of 0",
+    Status.NO_SE: "without a standard error",
+    Status.UNDEFINED: "undefined",
+}
 
-_MOST_DATASETS = 10
+
+class Printed(NamedTuple):
+    """What is printed of one dataset's result. A figure that it lacks is NaN or None."""
+
+    name: str
+    method: str
+    estimate: float
+    se: float
+    low: float
+    high: float
+    pvalue: float
+    bootstrap_se: float | None
+    n_undefined_resamples: int | None
+    n: int
+    n_clusters: int | None
+    cluster_word: str
+    n_omitted: int | None
+    status: Status
+    # The options that make it another measure, and why its interval is wide.
+    options: tuple[str, ...]
+    cautions: tuple[str, ...]
+    adjusted_pvalue: float = math.nan
 
 
-def of_result(result: "Result") -> str:
-    """Return a line for one dataset, or a table of the first and last of a batch."""
-    levels = of_levels(getattr(result, "levels", None))
-    if np.ndim(result.n):
-        counts = [(np.count_nonzero(result.status == status), status.name) for status in Status]
-        statuses = "".join(f", {count} {name}" for count, name in counts if count)
-        omitted = f"; {total} rows omitted" if (total := np.sum(result.n_omitted)) else ""
-        title = f"{result._name} of a batch of shape {result.n.shape}{statuses}{omitted}{levels}"
-        places = np.unravel_index(shown := ends(result.n.size, _MOST_DATASETS), result.n.shape)
-        names = (
-            list(zip(*places, strict=True))
-            if result.labels is None
-            else listed(result.labels[shown])
-        )
-        section = (
-            ["", result._name],
-            list(map(name_text, names)),
-            rows_of(result[places]),
-            result.n.size,
-        )
-        return "\n".join([title, *tables([section], with_n=True)]) if result.n.size else title
-    rows = rows_of(result)
-    spec = _format(rows["se"])
-    parts = [
-        f"{result._name} = {result.estimate:{spec}} (95% CI {_interval(rows, 0, spec)}, "
-        f"{result._methods()[0]})",
-        f"se {result.se:{spec}}",
-    ]
-    if result.bootstrap_distribution is not None:
-        undefined = (
-            f" ({count} resamples undefined)" if (count := result.n_undefined_resamples) else ""
-        )
-        parts.append(f"bootstrap se {result.bootstrap_se:{spec}}{undefined}")
-    if result._measure == "difference":
-        parts.append(f"p {_p(rows['pvalue'][0], '= ')}")
+class Table(NamedTuple):
+    """Some of `total` results, by name. `has_sizes` shows the rows of each."""
+
+    heading: str
+    rows: list[tuple[str, Printed]]
+    total: int
+    has_sizes: bool = False
+    adjust: Adjust = None
+
+
+def of_single(result: Printed, *, with_pvalue: bool) -> str:
+    """Return a line for one dataset, and another if its interval is wide."""
+    spec = _format([result.se])
+    if math.isnan(result.estimate):
+        parts = [f"{result.name} is undefined"]
+    elif math.isnan(result.low + result.high):
+        parts = [f"{result.name} = {result.estimate:{spec}} (no interval)"]
+    else:
+        interval = f"95% CI {_interval(result, spec)}, {result.method}"
+        parts = [f"{result.name} = {result.estimate:{spec}} ({interval})"]
+    if not math.isnan(result.se):
+        parts.append(f"se {result.se:{spec}}")
+    if result.bootstrap_se is not None:
+        count = result.n_undefined_resamples
+        undefined = f" ({count} resamples undefined)" if count else ""
+        parts.append(f"bootstrap se {_number(result.bootstrap_se, spec)}{undefined}")
+    if with_pvalue and not math.isnan(result.pvalue):
+        parts.append(f"p {_p(result.pvalue, '= ')}")
+    parts.append(
+        f"n = {result.n}{of_units(result.n_clusters, result.n_omitted, result.cluster_word)}"
+    )
     status = f" [{result.status.name}]" if result.status else ""
-    parts.append(f"n = {result.n}{of_units(result.n_clusters, result.n_omitted)}")
-    return ", ".join(parts) + status + levels
+    note = f"\nNote: {'; '.join(result.cautions)}" if result.cautions else ""
+    return ", ".join([*parts, *result.options]) + status + note
 
 
-def of_units(clusters: int | None, omitted: int | None) -> str:
+def of_batch(name: str, noun: str, status: Array, n_omitted: Array | None) -> str:
+    """Return the title of a batch of datasets or groups, with the count of those that lack much."""
+    counts = [(np.count_nonzero(status == kind), words) for kind, words in _UNUSUAL.items()]
+    if n_omitted is not None:
+        counts.append((np.count_nonzero(n_omitted), "with rows omitted"))
+    unusual = ", ".join(f"{count} {words}" for count, words in counts if count)
+    size = f"{' x '.join(map(str, status.shape))} {noun}{'s' * (status.shape != (1,))}"
+    return f"{_capitalized(name)} in {size}" + (f" ({unusual})" if unusual else "")
+
+
+def of_units(clusters: int | None, omitted: int | None, word: str = "clusters") -> str:
     """Return what follows the number of rows."""
-    return ("" if clusters is None else f" in {clusters} clusters") + (
+    return ("" if clusters is None else f" in {clusters} {word}") + (
         f", {omitted} omitted" if omitted else ""
     )
 
@@ -76,8 +106,11 @@ def of_levels(levels: Array | None) -> str:
 def of_overall(test: HypothesisTest) -> str:
     """Return the line of the test that all results are equal."""
     statistic, df, pvalue = test
-    f_test = f"F({df[0]:.0f}, {df[1]:.0f}) = {statistic:.2f}, " if statistic >= 0 else ""
-    return f"All equal: {f_test}p {_p(pvalue, '= ')}"
+    if math.isnan(pvalue):
+        return "All equal: no test, since no two results have a standard error"
+    if math.isnan(statistic):
+        return f"All equal: p {_p(pvalue, '= ')}, the least of the pairs' by Holm"
+    return f"All equal: F({df[0]:.0f}, {df[1]:.0f}) = {statistic:.2f}, p {_p(pvalue, '= ')}"
 
 
 def ends(count: int, most: int) -> Array:
@@ -85,38 +118,28 @@ def ends(count: int, most: int) -> Array:
     return np.arange(count) if count <= most else np.r_[: most // 2, count - most // 2 : count]
 
 
-def tables(
-    sections: list[tuple[list[str], list[str], Rows, int]],
-    *,
-    with_n: bool,
-    adjust: str | None = None,
-) -> list[str]:
-    """Lay out sections: two headings, the names and figures shown, and the rows in all."""
-    spec, lines = _format(np.concatenate([rows["se"] for _, _, rows, _ in sections])), []
-    for headings, names, rows, count in sections:
-        columns = [
-            [headings[0], *names],
-            [headings[1], *(format(own, spec) for own in rows["estimate"])],
+def of_tables(title: str, tables: Sequence[Table], levels: Array | None = None) -> str:
+    """Lay out tables in common columns. What all rows of the first have goes in the title."""
+    first = [result for _, result in tables[0].rows]
+    common = [word for word in first[0].options if all(word in own.options for own in first)]
+    methods = dict.fromkeys(result.method for table in tables for _, result in table.rows)
+    named = [] if list(methods) == ["guarded"] else [f"{' and '.join(methods)} intervals"]
+    spec = _format(result.se for table in tables for _, result in table.rows)
+    cells: list[list[str]] = []
+    notes: list[str] = []
+    for table in tables:
+        lines = [list(line) for line in zip(*_columns(table, spec), strict=True)]
+        remarks = [""] + [
+            "; ".join(word for word in (*result.options, *result.cautions) if word not in common)
+            for _, result in table.rows
         ]
-        columns.append(["se", *(format(own, spec) for own in rows["se"])])
-        if "bootstrap_se" in rows:
-            columns.append(["bootstrap se", *(format(own, spec) for own in rows["bootstrap_se"])])
-        columns.append(["95% CI", *(_interval(rows, at, spec) for at in range(len(names)))])
-        has_p = not np.isnan(rows["pvalue"]).all()
-        for heading, name in [
-            ("p", "pvalue"),
-            (f"p ({str(adjust).capitalize()})", "adjusted_pvalue"),
-        ][: 2 if adjust else 1]:
-            columns.append([heading, *map(_p, rows[name])] if has_p else [""] * len(columns[0]))
-        if with_n and "first" not in rows:
-            columns.append(["n", *map(str, rows["n"])])
-            if not np.isnan(rows["n_clusters"]).all():
-                columns.append(["clusters", *map(str, rows["n_clusters"])])
-        own = [list(row) for row in zip(*columns, strict=True)]
-        if count > len(names):
-            own.insert(1 + len(names) // 2, ["..."])
-        lines += [[], *own]
-    return aligned(lines)
+        if table.total > len(table.rows):
+            lines.insert(middle := 1 + len(table.rows) // 2, ["..."])
+            remarks.insert(middle, "")
+        cells += [[], *lines]
+        notes += ["", *remarks]
+    body = [f"{line}  {note}".rstrip() for line, note in zip(aligned(cells), notes, strict=True)]
+    return "\n".join([", ".join([title, *common, *named]) + of_levels(levels), *body])
 
 
 def aligned(lines: list[list[str]]) -> list[str]:
@@ -132,16 +155,51 @@ def aligned(lines: list[list[str]]) -> list[str]:
     ]
 
 
-def _format(errors: Array) -> str:
+def _columns(table: Table, spec: str) -> list[list[str]]:
+    """Return the columns that have something to show, each under its heading."""
+    names, results = zip(*table.rows, strict=True)
+    columns = [
+        [table.heading, *names],
+        [_capitalized(results[0].name), *(_number(own.estimate, spec) for own in results)],
+        ["se", *(_number(own.se, spec) for own in results)],
+    ]
+    if any(own.bootstrap_se is not None for own in results):
+        columns.append(["bootstrap se", *(_number(own.bootstrap_se, spec) for own in results)])
+    columns.append(["95% CI", *(_interval(own, spec) for own in results)])
+    if not all(math.isnan(own.pvalue) for own in results):
+        columns.append(["p", *(_p(own.pvalue) for own in results)])
+        if table.adjust and table.total > 1:
+            heading = f"p ({table.adjust.capitalize()})"
+            columns.append([heading, *(_p(own.adjusted_pvalue) for own in results)])
+    if table.has_sizes:
+        columns.append(["n", *(str(own.n) for own in results)])
+        if any(own.n_clusters is not None for own in results):
+            columns.append([results[0].cluster_word, *(_number(own.n_clusters) for own in results)])
+        if any(own.n_omitted for own in results):
+            columns.append(["omitted", *(_number(own.n_omitted) for own in results)])
+    return columns
+
+
+def _capitalized(name: str) -> str:
+    return name[0].upper() + name[1:]
+
+
+def _format(errors: Iterable[float]) -> str:
     """Three decimals, or as many as show two digits of a middling standard error."""
-    ordered = np.sort(errors[errors > 0])
-    digits = 1 - math.floor(math.log10(ordered[len(ordered) // 2])) if len(ordered) else 3
+    ordered = sorted(error for error in errors if error > 0)
+    digits = 1 - math.floor(math.log10(ordered[len(ordered) // 2])) if ordered else 3
     return f".{min(max(digits, 3), 9)}f"
 
 
-def _interval(rows: Rows, at: int, spec: str) -> str:
-    return f"{rows['low'][at]:{spec}} to {rows['high'][at]:{spec}}"
+def _number(value: float | None, spec: str = "") -> str:
+    return "-" if value is None or math.isnan(value) else format(value, spec)
+
+
+def _interval(result: Printed, spec: str) -> str:
+    if math.isnan(result.low + result.high):
+        return "-"
+    return f"{result.low:{spec}} to {result.high:{spec}}"
 
 
 def _p(pvalue: float, equals: str = "") -> str:
-    return "< 0.001" if pvalue < 0.001 else f"{equals}{pvalue:.3f}"
+    return "< 0.001" if pvalue < 0.001 else equals + _number(pvalue, ".3f")

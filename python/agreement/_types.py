@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-# A Python scalar for one dataset and an array for a batch, which no signature can tell apart.
+# A number for one dataset, and an array for a batch.
+Floats: TypeAlias = float | Array
+Limits: TypeAlias = tuple[Floats, Floats]
+# The same in public: callers know which they have, and a union would make each of them say so.
 Values: TypeAlias = Any
-Limits: TypeAlias = tuple[Values, Values]
 Shape: TypeAlias = tuple[int, ...]
 Data: TypeAlias = ArrayLike | Sequence[object]
 OptionalData: TypeAlias = Data | None

@@ -1,15 +1,14 @@
 """Fields are Python scalars for one dataset and arrays for a batch. These work on either."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from agreement._types import Limits, Values
+from agreement._types import Floats, Values
 
+K = TypeVar("K")
 T = TypeVar("T")
-_PIECE = 32768
 
 
 def unwrapped(values: Values) -> Values:
@@ -46,26 +45,30 @@ def plain(value: object) -> Any:
     return value if value is None or isinstance(value, (int, str)) else str(value)
 
 
-def larger(value: Values, floor: Values) -> Values:
+def larger(value: Floats, floor: Floats) -> Floats:
     """Return the larger; NaN if `value` is."""
-    return np.maximum(value, floor) if type(value) is np.ndarray else max(value, floor)
+    if isinstance(value, np.ndarray) or isinstance(floor, np.ndarray):
+        return np.maximum(value, floor)
+    return max(value, floor)
 
 
-def smaller(value: Values, ceiling: Values) -> Values:
+def smaller(value: Floats, ceiling: Floats) -> Floats:
     """Return the smaller; NaN if `value` is."""
-    return np.minimum(value, ceiling) if type(value) is np.ndarray else min(value, ceiling)
+    if isinstance(value, np.ndarray) or isinstance(ceiling, np.ndarray):
+        return np.minimum(value, ceiling)
+    return min(value, ceiling)
 
 
-def in_pieces(formula: Callable[..., Limits], *figures: Values) -> Limits:
-    """Apply a formula to pieces of a batch that stay in cache, which saves 40% of the time."""
-    if type(figures[0]) is not np.ndarray or figures[0].size <= _PIECE:
-        return formula(*figures)
-    flat = [own.reshape(-1) for own in np.broadcast_arrays(*figures)]
-    limits = np.empty((2, figures[0].size))
-    for start in range(0, figures[0].size, _PIECE):
-        piece = slice(start, start + _PIECE)
-        limits[0, piece], limits[1, piece] = formula(*(own[piece] for own in flat))
-    return limits[0].reshape(figures[0].shape), limits[1].reshape(figures[0].shape)
+class FrozenDict(dict[K, T]):
+    """A dict that refuses every change. Its copies and pickles are plain dicts."""
+
+    def _refuse(self, *args: object, **options: object) -> NoReturn:
+        raise TypeError("a comparison cannot be changed; change a .copy(), and compare that")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self.copy(),)
 
 
 def frozen(value: T) -> T:

@@ -25,7 +25,10 @@ METHODS = [
     "percentile",
     "bca",
 ]
-DERIVED = "kim_d pseudovalues cluster_kappas cluster_weights bootstrap_se n_undefined_resamples"
+DERIVED = (
+    "kim_d pseudovalues cluster_kappas cluster_weights bootstrap_se n_undefined_resamples "
+    "covariance"
+)
 
 
 def integers(seed, high, *shape):

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -11,16 +11,20 @@ import numpy as np
 from agreement import _report, _stored, _text
 from agreement._core import choice
 from agreement._errors import InputError, shown
-from agreement._inference.difference import Difference, difference, welch_df
-from agreement._inference.multiple import adjusted, hotelling, symmetric
-from agreement._inference.summary import HypothesisTest, Status, Summary
+from agreement._inference.contrasts import Contrasts, method_of_result
+from agreement._inference.difference import Difference
+from agreement._inference.multiple import adjusted
+from agreement._inference.overall import overall_test
+from agreement._inference.summary import HypothesisTest
 from agreement._input.arrays import listed
-from agreement._result import Result
+from agreement._result import RESAMPLED, Result
 from agreement._types import Adjust, Array, Backend, MethodName, Values
-from agreement._values import frozen, name_text, plain, same, unwrapped
+from agreement._values import FrozenDict, frozen, name_text, plain, same, unwrapped
 
 R_co = TypeVar("R_co", bound=Result, covariant=True)
 _MOST_LINES = 100
+# All their pairs take about a gigabyte.
+MAX_RESULTS = 5000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,13 +34,13 @@ class Comparison(Generic[R_co]):
     Attributes
     ----------
     results : dict
-        Each result, by name.
-    covariance : numpy.ndarray
-        The jackknife covariance of the estimates, in the order of `results`, on the last two axes.
+        Each result, by name. It is read-only.
     adjust
         The adjustment for multiple tests.
     reference
         The name of the result from which alone the others' differences are taken, or None.
+    method
+        As given: the default of the results, the differences and all tests.
 
     Examples
     --------
@@ -46,28 +50,41 @@ class Comparison(Generic[R_co]):
     (1.0, [('a', 'b')])
     """
 
-    results: dict[Any, R_co]
-    covariance: Array
+    results: Mapping[Any, R_co]
     adjust: Adjust
-    # What the core found of every two results, with the pairs along the last axis.
+    # What the core found of the pairs of results, which lie along the last axis.
     _contrasts: dict[str, Array]
     reference: Hashable | None = None
+    method: MethodName | None = None
     _on_same_rows: bool = True
     # The missing values of each column that has any.
     _gaps: dict[str, int] | None = None
 
+    def __post_init__(self) -> None:
+        vars(self)["results"] = FrozenDict(
+            (name, result._with_default(method_of_result(result, self.method)))
+            for name, result in self.results.items()
+        )
+
     @cached_property
-    def adjusted_pvalues(self) -> dict[Any, Values]:
+    def covariance(self) -> Array:
+        """The jackknife covariance of the estimates, by `results` on the last two axes."""
+        return frozen(self._pairs.covariance())
+
+    @cached_property
+    def adjusted_pvalues(self) -> Mapping[Any, Values]:
         """Each result's p-value against no association, adjusted over the results.
 
         NaN for kappa and under strict ties, where no association has no fixed value.
         """
-        tests = [_report.default_test(result) for result in self.results.values()]
-        pvalues = np.full(self.covariance.shape[:-1], np.nan)
-        for at, test in enumerate(tests):
-            pvalues[..., at] = np.nan if test is None else test.pvalue
+        pvalues = np.full((*self._pairs.shape, len(self.results)), np.nan)
+        for at, result in enumerate(self.results.values()):
+            if (test := result._test_of_chance(None)) is not None:
+                pvalues[..., at] = test.pvalue
         pvalues = frozen(adjusted(pvalues, self.adjust))
-        return {name: unwrapped(pvalues[..., at]) for at, name in enumerate(self.results)}
+        return FrozenDict(
+            (name, unwrapped(pvalues[..., at])) for at, name in enumerate(self.results)
+        )
 
     @property
     def differences(self) -> "Differences":
@@ -76,30 +93,27 @@ class Comparison(Generic[R_co]):
 
     @cached_property
     def overall(self) -> HypothesisTest:
-        """Hotelling's F test that all results are equal, of those that have a standard error."""
-        has_se = np.isfinite(self._stacked.se).reshape(-1, len(self.results)).any(axis=0)
-        first, second = np.flatnonzero(has_se)[np.array(np.triu_indices(has_se.sum(), 1))]
-        return frozen(hotelling(self._between(first, second), has_se.sum()))
+        """The F test that all results are equal, of those that have a standard error.
+
+        Where there is none, the statistic is NaN and the p-value the least of the pairs' by Holm.
+        """
+        return frozen(overall_test(self._pairs))
 
     def to_dict(
         self, confidence_level: float = 0.95, method: MethodName | None = None
     ) -> dict[str, Any]:
-        """Return plain values that are strict JSON. Differences take `method` if they have it."""
-
-        def summary(result: Result) -> dict[str, Any]:
-            has_it = (
-                not isinstance(result, Difference)
-                or method in result._methods() + result._resampled_methods()
-            )
-            return result.to_dict(confidence_level, method if has_it else None)
-
+        """Return plain values that are strict JSON, all by one method."""
+        if method not in (None, self.method):
+            return replace(self, method=method).to_dict(confidence_level)
         return {
             "adjust": self.adjust,
-            "results": {str(name): summary(result) for name, result in self.results.items()},
+            "results": {
+                str(name): result.to_dict(confidence_level) for name, result in self.results.items()
+            },
             "adjusted_pvalues": {str(name): plain(p) for name, p in self.adjusted_pvalues.items()},
-            "covariance": plain(self.covariance),
+            "covariance": plain(self.covariance) if self._pairs.has_all else None,
             "differences": [
-                {"first": str(first), "second": str(second), **summary(item)}
+                {"first": str(first), "second": str(second), **item.to_dict(confidence_level)}
                 for (first, second), item in self.differences.items()
             ],
             "overall": plain(self.overall._asdict()),
@@ -113,17 +127,25 @@ class Comparison(Generic[R_co]):
     ) -> Any:
         """Return `Result.to_frame` of every result, by `label`, with its `adjusted_pvalue`.
 
-        That is always the default test's. In a labelled batch, `group` tells the dataset.
+        In a labelled batch, `group` tells the dataset.
         """
-        return _report.frame(
-            self._rows(np.arange(len(self.results)), confidence_level, method), backend
-        )
+        if method not in (None, self.method):
+            return replace(self, method=method).to_frame(confidence_level, None, backend)
+        parts = [
+            result._columns(confidence_level, None, self._pairs.shape)
+            for result in self.results.values()
+        ]
+        columns = {name: np.stack([part[name] for part in parts], -1).ravel() for name in parts[0]}
+        pvalues = np.stack(list(self.adjusted_pvalues.values()), -1)
+        rows = _labelled(self._pairs.results[0], {"label": list(self.results)}, columns, pvalues)
+        return _report.frame(rows, backend)
 
     def __getstate__(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(frozen(_stored.comparison_fields(state)))
+        self.__post_init__()
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -134,153 +156,43 @@ class Comparison(Generic[R_co]):
         )
 
     def __repr__(self) -> str:
-        first, count = self.results[self._names[0]], len(self.results)
-        if self.covariance.ndim > 2:
-            parts = [
-                f"{name_text(name)}: {self.results[name]}" for name in self._names[:_MOST_LINES]
-            ]
+        names, count = list(self.results), len(self.results)
+        if self._pairs.shape:
+            parts = [f"{name_text(name)}: {self.results[name]}" for name in names[:_MOST_LINES]]
             return "\n\n".join([*parts, repr(self.differences)] if count > 1 else parts)
-        title = f"{first._name} of {count} results"
-        if self._on_same_rows:
-            gaps = ", ".join(
-                f"{own} in {name_text(name)}" for name, own in (self._gaps or {}).items()
-            )
-            units = _text.of_units(first.n_clusters, first.n_omitted)
-            title = f"{first._name} on {first.n} rows{units}" + (
-                f" (missing: {gaps})" if gaps else ""
-            )
-        elif omitted := sum(result.n_omitted or 0 for result in self.results.values()):
-            title += f", {omitted} rows omitted in all"
-        rows = self._rows(places := _text.ends(count, _MOST_LINES), 0.95, None)
-        if first.bootstrap_distribution is not None and self._on_same_rows:
-            rows["bootstrap_se"] = [self.results[self._names[at]].bootstrap_se for at in places]
-        heading = "Indicator" if self._on_same_rows else "Result"
-        sections = [
-            ([heading, first._name], [name_text(self._names[at]) for at in places], rows, count)
+        rows = [
+            (name_text(name), self.results[name]._printed(self.adjusted_pvalues[name]))
+            for name in (names[at] for at in _text.ends(count, _MOST_LINES))
         ]
-        sections += [self.differences._section()] if count > 1 else []
-        lines = _text.tables(sections, with_n=not self._on_same_rows, adjust=self.adjust)
-        overall = ["", _text.of_overall(self.overall)] if count > 1 else []
-        return "\n".join(
-            [title + _text.of_levels(getattr(first, "levels", None)), *lines, *overall]
-        )
+        first = rows[0][1]
+        title = f"{first.name} of {count} result{'s' * (count > 1)}"
+        if self._on_same_rows:
+            gaps = [f"{gaps} in {name_text(name)}" for name, gaps in (self._gaps or {}).items()]
+            units = _text.of_units(first.n_clusters, first.n_omitted, first.cluster_word)
+            missing = f" (missing: {', '.join(gaps)})" if gaps else ""
+            title = f"{first.name} on {first.n} rows{units}{missing}"
+        heading = "Indicator" if self._on_same_rows else "Result"
+        tables = [_text.Table(heading, rows, count, not self._on_same_rows, self.adjust)]
+        tables += [self.differences._table()] if count > 1 else []
+        text = _text.of_tables(title, tables, getattr(self.results[names[0]], "levels", None))
+        return f"{text}\n\n{_text.of_overall(self.overall)}" if count > 2 else text
 
     @cached_property
-    def _names(self) -> list[Any]:
-        return list(self.results)
+    def _pairs(self) -> Contrasts:
+        reference = None if self.reference is None else self._places[self.reference]
+        results = list(self.results.values())
+        return Contrasts(results, self._contrasts, reference, self.adjust, self._on_same_rows)
 
     @cached_property
     def _places(self) -> dict[Hashable, int]:
         return {name: place for place, name in enumerate(self.results)}
-
-    @cached_property
-    def _stacked(self) -> Summary:
-        return Summary.stacked([result._summary() for result in self.results.values()])
-
-    @cached_property
-    def _pairs(self) -> Array:
-        """The places of the first and of the second result of each difference."""
-        if self.reference is None:
-            return np.array(np.triu_indices(len(self.results), 1))
-        others = np.delete(np.arange(len(self.results)), place := self._places[self.reference])
-        return np.array([others, np.full(len(others), place)])
-
-    @cached_property
-    def _adjusted_pairs(self) -> Array:
-        return adjusted(self._between(*self._pairs).test().pvalue, self.adjust)
-
-    @cached_property
-    def _shares_all_units(self) -> bool:
-        units = self._stacked.units
-        return self._on_same_rows or bool(
-            np.all(self._contrasts["shared"].min(axis=-1, initial=np.inf) >= units.max(axis=-1))
-        )
-
-    def _pair_of(self, a: Values, b: Values) -> Values:
-        """Return where two results' contrast stands among those of all pairs."""
-        low, high = np.minimum(a, b), np.maximum(a, b)
-        return low * (2 * len(self.results) - low - 3) // 2 + high - 1
-
-    def _between(self, a: Values, b: Values, **more: Values) -> Difference:
-        """Return the difference of the results at two places, or those of two arrays of places."""
-        first, second = self._stacked.at(a), self._stacked.at(b)
-        pair = self._pair_of(a, b)
-        se, acceleration = (self._contrasts[name][..., pair] for name in ("se", "acceleration"))
-        df, n, units, status = (
-            first.df,
-            first.n,
-            first.units,
-            np.maximum(first.status, second.status),
-        )
-        is_related: Values = True
-        if not self._on_same_rows:
-            shared = self._contrasts["shared"][..., pair].astype(np.int64)
-            n, units, is_related = (
-                first.n + second.n,
-                first.units + second.units - shared,
-                shared > 0,
-            )
-            with np.errstate(all="ignore"):
-                least = np.minimum(first.df, second.df)
-                df = least + (1 - shared / units) * (welch_df(first, second) - least)
-        any_result = self.results[self._names[0]]
-        return difference(
-            first,
-            second,
-            status=np.where(is_related & (status < Status.NO_SE), se == 0, status),
-            se=se,
-            df=df,
-            n=n,
-            n_clusters=None if any_result.n_clusters is None else units,
-            _units=units,
-            _acceleration=np.where(a < b, acceleration, 0 - acceleration),
-            _is_paired=self._shares_all_units,
-            **more,
-        )
-
-    def _resamples(self, a: int, b: int) -> Array | None:
-        first, second = (self.results[self._names[at]].bootstrap_distribution for at in (a, b))
-        return None if first is None or second is None or not self._on_same_rows else first - second
-
-    def _labelled(
-        self, rows: _report.Rows, labels: dict[str, list[Any]], adjusted: Array
-    ) -> _report.Rows:
-        """Complete rows that run through the datasets, and in each through these `labels`."""
-        count, groups = adjusted.shape[-1], self.results[self._names[0]].labels
-        places = np.arange(adjusted.size)
-        named: _report.Rows = {name: (own, places % count) for name, own in labels.items()}
-        if groups is not None and groups.shape == adjusted.shape[:-1]:
-            named = {"group": (listed(groups), places // count)} | named
-        return named | rows | {"adjusted_pvalue": adjusted.flatten()}
-
-    def _rows(
-        self, places: Array, confidence_level: float, method: MethodName | None
-    ) -> _report.Rows:
-        names, shape = [self._names[at] for at in places], self.covariance.shape[:-2]
-        parts = [_report.rows_of(self.results[name], confidence_level, method) for name in names]
-
-        def joined(columns: list[Array]) -> Array:
-            own = (
-                values.reshape(np.shape(self.results[name].n))
-                for name, values in zip(names, columns, strict=True)
-            )
-            return np.stack([np.broadcast_to(values, shape) for values in own], -1).ravel()
-
-        rows: _report.Rows = {
-            name: joined([part[name] for part in parts])
-            for name in parts[0]
-            if name not in ("label", "status")
-        }
-        rows["status"] = parts[0]["status"][0], self._stacked.status[..., places].ravel()
-        pvalues = np.stack([self.adjusted_pvalues[name] for name in names], -1)
-        return self._labelled(rows, {"label": names}, pvalues)
 
 
 class Differences(Mapping[tuple[Any, Any], Difference]):
     """Lists each pair once, and makes it, in either order, when it is asked for."""
 
     def __init__(self, comparison: Comparison[Result]) -> None:
-        self._of = comparison
+        self._of, self._pairs, self._places = comparison, comparison._pairs, comparison._places
 
     def to_frame(
         self,
@@ -289,97 +201,61 @@ class Differences(Mapping[tuple[Any, Any], Difference]):
         backend: Backend = "pandas",
     ) -> Any:
         """Return `Comparison.to_frame` with a row for each pair, and its `first` and `second`."""
-        return _report.frame(self._rows(np.arange(len(self)), confidence_level, method), backend)
+        if method not in (None, self._of.method):
+            return replace(self._of, method=method).differences.to_frame(
+                confidence_level, None, backend
+            )
+        every, pairs = self._pairs.every(), list(self)
+        # A bootstrap that these differences cannot have is refused.
+        asked = self._of.method if self._of.method in RESAMPLED and pairs else None
+        labels = {
+            "label": list(map(_pair_text, pairs)),
+            "first": [first for first, _ in pairs],
+            "second": [second for _, second in pairs],
+        }
+        columns = every._columns(confidence_level, asked, np.shape(every.n))
+        rows = _labelled(self._pairs.results[0], labels, columns, self._pairs.adjusted_pvalues)
+        return _report.frame(rows, backend)
 
     def __getitem__(self, pair: tuple[Hashable, Hashable]) -> Difference:
-        of = self._of
-        if not (isinstance(pair, tuple) and len(pair) == len(of._places.keys() & pair) == 2):
+        is_pair = isinstance(pair, tuple) and len(pair) == len(self._places.keys() & pair) == 2
+        if not is_pair or (self._of.reference is not None and self._of.reference not in pair):
             raise KeyError(pair)
-        a, b = of._places[pair[0]], of._places[pair[1]]
-        if of.reference is None:
-            place = of._pair_of(a, b)
-        elif (reference := of._places[of.reference]) in (a, b):
-            other = b if a == reference else a
-            place = other - (other > reference)
-        else:
-            raise KeyError(pair)
-        first = of.results[pair[0]]
-        return of._between(
-            a,
-            b,
-            labels=first.labels if np.shape(first.n) == of.covariance.shape[:-2] else None,
-            cluster_labels=first.cluster_labels if of._on_same_rows else None,
-            adjusted_pvalue=of._adjusted_pairs[..., place],
-            bootstrap_distribution=of._resamples(a, b),
-        )
+        return self._pairs.one(self._places[pair[0]], self._places[pair[1]])
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        return ((self._of._names[a], self._of._names[b]) for a, b in self._of._pairs.T)
+        names = list(self._places)
+        return ((names[a], names[b]) for a, b in self._pairs.places.T)
 
     def __len__(self) -> int:
-        return int(self._of._pairs.shape[1])
+        return int(self._pairs.places.shape[1])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (self._of, "differences")
 
     def __repr__(self) -> str:
-        if self._of.covariance.ndim > 2 or not self:
+        if self._pairs.shape or not self:
             pairs = itertools.islice(self, _MOST_LINES)
-            return (
-                "\n\n".join(f"{name_text(pair, ' - ')}: {self[pair]}" for pair in pairs)
-                or "No pairs"
-            )
-        return "\n".join(_text.tables([self._section()], with_n=False, adjust=self._of.adjust)[1:])
+            return "\n\n".join(f"{_pair_text(pair)}: {self[pair]}" for pair in pairs) or "No pairs"
+        return _text.of_tables(f"Differences in {self._pairs.results[0]._name}", [self._table()])
 
-    def _section(self) -> tuple[list[str], list[str], _report.Rows, int]:
-        rows = self._rows(places := _text.ends(len(self), _MOST_LINES), 0.95, None)
-        if self._of._resamples(0, 1) is not None:
-            pairs = zip(rows["first"][0], rows["second"][0], strict=True)
-            rows["bootstrap_se"] = [self[pair].bootstrap_se for pair in pairs]
-        return ["Pair", "Difference"], rows["label"][0][: len(places)], rows, len(self)
-
-    def _rows(
-        self, places: Array, confidence_level: float, method: MethodName | None
-    ) -> _report.Rows:
-        of, (a, b), resamples = self._of, self._of._pairs[:, places], None
-        if method in ("percentile", "bca") and len(self) and of._resamples(0, 1) is not None:
-            own: list[Values] = list(map(of._resamples, a, b))
-            resamples = np.stack(own, -2)
-        rows = _report.rows_of(
-            of._between(a, b, bootstrap_distribution=resamples), confidence_level, method
-        )
-        first, second = ([of._names[at] for at in own] for own in (a.tolist(), b.tolist()))
-        texts = [
-            name_text(name) if not isinstance(name, tuple) else f"({name_text(name)})"
-            for name in of._names
-        ]
-        labels = [
-            f"{texts[one]} - {texts[other]}"
-            for one, other in zip(a.tolist(), b.tolist(), strict=True)
-        ]
-        return of._labelled(
-            rows,
-            {"label": labels, "first": first, "second": second},
-            of._adjusted_pairs[..., places],
-        )
+    def _table(self) -> _text.Table:
+        names, rows = list(self._places), []
+        for a, b in self._pairs.places[:, _text.ends(len(self), _MOST_LINES)].T:
+            item = self._pairs.one(a, b)
+            rows.append((_pair_text((names[a], names[b])), item._printed(item.adjusted_pvalue)))
+        return _text.Table("Pair", rows, len(self), adjust=self._of.adjust)
 
 
 def comparison(
     results: dict[Any, R_co], contrasts: dict[str, Array] | None, adjust: Adjust, **more: Any
 ) -> Comparison[R_co]:
     """Make a comparison of the contrasts that the core found. A lone result has none."""
-    variances = np.stack(np.broadcast_arrays(*(result.se**2 for result in results.values())), -1)
     if contrasts is None:
-        contrasts = dict.fromkeys(
-            ("se", "acceleration", "covariance", "shared"), variances[..., :0]
-        )
-    return Comparison(
-        results,
-        frozen(symmetric(variances, contrasts["covariance"])),
-        adjust,
-        frozen(contrasts),
-        **more,
-    )
+        (result,) = results.values()
+        nothing = np.empty((*np.shape(result.n), 0))
+        contrasts = dict.fromkeys(("se", "acceleration", "covariance", "shared"), nothing)
+    return Comparison(results, adjust, frozen(contrasts), **more)
 
 
 def check_options(
@@ -393,9 +269,31 @@ def check_options(
             raise InputError(
                 f"{argument} has the names {other!r} and {name!r}, which read alike; rename one"
             )
+    if reference is None and len(by_text) > MAX_RESULTS:
+        raise InputError(
+            f"{argument} has {len(by_text)} names, too many for all their pairs; pass at most "
+            f"{MAX_RESULTS}, or reference="
+        )
     if reference is not None and not (
         isinstance(reference, Hashable) and reference in set(by_text.values())
     ):
         raise InputError(
             f"reference is {reference!r}; pass one of the names {shown(list(by_text.values()))}"
         )
+
+
+def _pair_text(pair: tuple[object, object]) -> str:
+    return " - ".join(
+        f"({name_text(name)})" if isinstance(name, tuple) else name_text(name) for name in pair
+    )
+
+
+def _labelled(
+    first: Result, labels: dict[str, list[Any]], columns: dict[str, Array], adjusted: Array
+) -> _report.Rows:
+    """Complete columns that run through the datasets of `first`, and in each through `labels`."""
+    count, places = adjusted.shape[-1], np.arange(adjusted.size)
+    named: _report.Rows = {name: (values, places % count) for name, values in labels.items()}
+    if first.labels is not None and first.labels.shape == adjusted.shape[:-1]:
+        named = {"group": (listed(first.labels.ravel()), places // count)} | named
+    return named | _report.rows_of(columns) | {"adjusted_pvalue": adjusted.flatten()}

@@ -1,164 +1,199 @@
-"""The default interval, which allows for a unit that the sample may have missed.
+"""The default method: the usual interval, widened as far as the rule of three demands.
 
-The formulas keep to arithmetic, which is ten times quicker on floats than NumPy's functions.
+A step is how far one unit of a kind that the sample lacks would move the estimate. The formulas
+keep to arithmetic where they can, which is ten times quicker on floats than NumPy's functions.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from agreement._inference import formulas
-from agreement._inference.summary import HypothesisTest, Scale, Summary
-from agreement._types import Alternative, Limits, Values
-from agreement._values import in_pieces, larger, smaller
+from agreement._inference.summary import HypothesisTest, Summary
+from agreement._types import Alternative, Floats, Limits
+from agreement._values import larger, smaller
 
-# Keeps a proportion of 0, and a variance of 0, out of denominators.
+# Keeps a step or a variance of 0 out of denominators.
 _TINY = 1e-100
 
 
-class _Side(NamedTuple):
-    """The proportion that one limit starts from, and its variance."""
+class Guard(NamedTuple):
+    """A difference's steps, and how fast its variance grows with the distance from the estimate."""
 
-    centre: Values
-    variance: Values
-
-    def lower_limit(self, t: Values) -> Values:
-        """Return Wilson's lower limit, in a form in which nothing cancels."""
-        spread = larger(self.centre * (1 - self.centre), _TINY)
-        half = t * t * self.variance / (2 * spread)
-        return self.centre**2 / (self.centre + half + (half * (half + 2 * spread)) ** 0.5 + _TINY)
-
-    def excess(self, null: float) -> Values:
-        """Return the `t` at which the lower limit is `null`, or 0 if none is that high."""
-        spread = self.centre * (1 - self.centre)
-        score = (self.centre - null) * np.sqrt(np.divide(spread, self.variance * null * (1 - null)))
-        return np.where(self.centre > null, score, 0 * self.variance)
+    step_down: Floats
+    step_up: Floats
+    growth_down: Floats
+    growth_up: Floats
 
 
-class _Guarded:
-    """Wilson's limits for a proportion that half an unseen unit has pulled back."""
-
-    def interval(self, summary: Summary, tail: float) -> Limits:
-        def limits(t: Values, estimate: Values, *others: Values) -> Limits:
-            lower, upper, best = self._sides(summary.scale, estimate, *others)
-            most = best.lower_limit(t)
-            low, rest = smaller(lower.lower_limit(t), most), smaller(upper.lower_limit(t), most)
-            low, high = summary.scale.from_share(low, 1 - rest)
-            return smaller(low, estimate), larger(high, estimate)
-
-        return in_pieces(limits, formulas.t_quantile(summary.df, tail), *self._figures(summary))
-
-    def test(self, summary: Summary, null: float, alternative: Alternative) -> HypothesisTest:
-        lower, upper, best = self._sides(summary.scale, *self._figures(summary))
-        null = summary.scale.to_share(null)
-        above = np.minimum(lower.excess(null), best.excess(null))
-        below = np.minimum(upper.excess(1 - null), best.excess(1 - null))
-        return formulas.t_test(above - below, summary.df, alternative)
-
-    @staticmethod
-    def _figures(summary: Summary) -> tuple[Values, ...]:
-        return (
-            summary.estimate,
-            summary.jackknife_estimate,
-            summary.se,
-            summary.unit_share,
-            summary.row_share,
-            summary.tie_share,
-        )
-
-    def _sides(
-        self, scale: Scale, estimate: Values, debiased: Values, se: Values, *design: Values
-    ) -> tuple[_Side, _Side, _Side]:
-        """Return the lower side, its mirror image, and that of a perfect result."""
-        share, debiased = scale.to_share(estimate), scale.to_share(debiased)
-        variance = (se / scale.slope(share)) ** 2
-        design = self._allowances(*design)
-        lower = self._side(share, debiased, variance, *design)
-        return (
-            lower,
-            self._side(1 - share, 1 - debiased, variance, *design),
-            self._side(1.0, 1.0, 0.0, *design),
-        )
-
-    def _allowances(self, unit: Values, row: Values, ties: Values) -> tuple[Values, ...]:
-        """Return what every side takes from the design."""
-        raise NotImplementedError
-
-    def _side(self, share: Values, debiased: Values, variance: Values, *design: Values) -> _Side:
-        raise NotImplementedError
-
-
-class GuardedPairs(_Guarded):
-    """For P_K and BSA. The unseen unit does no better than chance."""
-
-    def _allowances(self, unit: Values, row: Values, ties: Values) -> tuple[Values, ...]:
-        # An unseen cluster pulls further, by as much as it outweighs a row.
-        return unit, unit / 2 + larger(unit - row, 0.0), row * row / 6, 6 * ties * unit
-
-    def _side(self, share: Values, debiased: Values, variance: Values, *design: Values) -> _Side:
-        (unit, pull, grain, rarity), beyond = design, larger(share - 0.5, 0.0)
-        centre = larger(smaller(debiased, share) - beyond * pull, 0.0)
-        spread = centre * (1 - centre)
-        variance = variance + (unit * beyond) ** 2 * 0.5 + spread * grain
-        # The floor stands for values of the indicator that are too rare to have shown up.
-        return _Side(centre, larger(variance, (rarity * spread) ** 2))
-
-
-class GuardedFindings(_Guarded):
-    """For kappa. The raters agree on none of the unseen unit's findings, or on all."""
-
-    def _allowances(self, unit: Values, row: Values, ties: Values) -> tuple[Values, ...]:
-        return (unit,)
-
-    def _side(self, share: Values, debiased: Values, variance: Values, *design: Values) -> _Side:
-        pull = design[0] * share
-        return _Side(share - pull / 2, variance + pull * pull / 2)
-
-
-class GuardedDifference:
-    """Student's t, on a variance that grows as the tested value moves the results toward chance."""
+class Guarded:
+    """For the result of a measure: the logit interval, or the steps' where that is wider."""
 
     def interval(self, summary: Summary, tail: float) -> Limits:
         """Return the limits."""
-        square, margins = formulas.t_quantile(summary.df, tail) ** 2, []
-        for variance, growth in summary.guard[:2], summary.guard[2:]:
-            half = square * growth / 2
-            margins.append(half + (half * half + square * variance) ** 0.5)
-        low, high = summary.estimate - margins[0], summary.estimate + margins[1]
-        return larger(low, summary.scale.low), smaller(high, summary.scale.high)
+
+        def limits(piece: Summary) -> Limits:
+            (low, high), (least, most) = self._usual(piece, tail), self._stepped(piece, tail)
+            # At either end of the scale the logit has no limits.
+            return np.fmin(low, least), np.fmax(high, most)
+
+        return summary.in_pieces(limits)
 
     def test(self, summary: Summary, null: float, alternative: Alternative) -> HypothesisTest:
         """Test a null value."""
-        return formulas.t_test(
-            (summary.estimate - null) / np.sqrt(variance_at(summary, null)), summary.df, alternative
+
+        def figures(piece: Summary) -> Limits:
+            statistic, gap = self._statistic(piece, null), self._gap(piece, null)
+            down, up = self._steps(piece)
+            by_steps = np.exp(-np.abs(gap) / (np.where(gap > 0, down, up) + _TINY)) / 2
+            by_t = formulas.t_tail(piece.df, np.abs(statistic))
+            tail = np.fmax(by_t, by_steps)
+            return (
+                np.where(by_steps > by_t, np.nan, statistic),
+                formulas.pvalue_of(tail, gap, alternative),
+            )
+
+        statistic, pvalue = summary.in_pieces(figures)
+        return HypothesisTest(statistic, summary.df, pvalue)
+
+    def why_wider(self, summary: Summary, tail: float) -> str | None:
+        """Say which step takes a single result's interval furthest past the usual one, if any."""
+        (low, high), (least, most) = self._usual(summary, tail), self._stepped(summary, tail)
+        below, above = np.nan_to_num([low - least, most - high])
+        if summary.se == 0:
+            below, above = summary.estimate - least, most - summary.estimate
+        if not max(below, above) > 1e-12:
+            return None
+        return self._reason(summary, side=0 if below >= above else 1)
+
+    def _usual(self, summary: Summary, tail: float) -> Limits:
+        return formulas.logit_limits(summary, formulas.t_quantile(summary.df, tail))
+
+    def _statistic(self, summary: Summary, null: float) -> Floats:
+        return formulas.logit_statistic(summary, null)
+
+    def _gap(self, summary: Summary, null: float) -> Floats:
+        return summary.proportion - summary.scale.to_proportion(null)
+
+    def _steps(self, summary: Summary) -> Limits:
+        """Return the steps down and up, on the scale of the proportion."""
+        (down, up), crossing, skew = _three_steps(summary)
+        # The skew comes first, to pass on the NaN of a missing standard error.
+        return larger(larger(-skew, down), crossing), larger(larger(skew, up), crossing)
+
+    def _stepped(self, summary: Summary, tail: float) -> Limits:
+        (down, up), count, centre = self._steps(summary), _count(tail), summary.proportion
+        return summary.scale.from_proportion(
+            larger(centre - count * down, 0.0), smaller(centre + count * up, 1.0)
         )
 
-
-def variance_at(summary: Summary, null: float) -> Values:
-    """Return the variance that a difference is taken to have if its true value is `null`."""
-    (below, growth_below, above, growth_above), gap = summary.guard, summary.estimate - null
-    return np.where(gap > 0, below + growth_below * gap, above - growth_above * gap)
-
-
-def guard_of(first: Summary, second: Summary, se: Values) -> tuple[Values, ...]:
-    """Return a difference's variance and its growth, below the estimate and then above it."""
-    guard: list[Values] = []
-    part = se * se / (first.se**2 + second.se**2 + _TINY)
-    for sign in (1, -1):
-        (floor, growth), (other_floor, other_growth) = _term(first, sign), _term(second, -sign)
-        guard += (
-            larger(se * se, floor + other_floor),
-            1.25 * part * larger(growth + other_growth, 0.0),
+    def _reason(self, summary: Summary, side: int) -> str:
+        toward_chance, crossing, skew = _three_steps(summary)
+        reasons = (
+            summary.scale.lacks[side],
+            "few {units} differ from the rest",
+            "a few {units} carry the variance",
         )
-    return tuple(guard)
+        return reasons[np.array([toward_chance[side], crossing, skew if side else -skew]).argmax()]
 
 
-def _term(summary: Summary, sign: int) -> tuple[Values, Values]:
-    """Return an unseen unit's variance, and the growth of the result's own against `sign`."""
-    share = summary.share
-    beyond, spread, slope = sign * (share - 0.5), share * (1 - share), summary.scale.slope(share)
-    pull = summary.scale.unseen_pull * larger(beyond, 0.0)
-    floor = (summary.unit_share * slope) ** 2 * (
-        pull * pull + 2 * summary.tie_share * spread + 0.01
+class GuardedDifference(Guarded):
+    """Student's t on a variance that grows as the null moves the results toward chance."""
+
+    def _usual(self, summary: Summary, tail: float) -> Limits:
+        square, variance = formulas.t_quantile(summary.df, tail) ** 2, summary.se * summary.se
+
+        def margin(growth: Floats) -> Floats:
+            half = square * growth / 2
+            return half + np.sqrt(half * half + square * variance)
+
+        return _around(summary, margin(summary.growth_down), margin(summary.growth_up))
+
+    def _statistic(self, summary: Summary, null: float) -> Floats:
+        gap = self._gap(summary, null)
+        growth = np.where(gap > 0, summary.growth_down, summary.growth_up)
+        statistic: Floats = gap / np.sqrt(summary.se * summary.se + growth * np.abs(gap))
+        return statistic
+
+    def _gap(self, summary: Summary, null: float) -> Floats:
+        return summary.estimate - null
+
+    def _steps(self, summary: Summary) -> Limits:
+        return summary.step_down, summary.step_up
+
+    def _stepped(self, summary: Summary, tail: float) -> Limits:
+        return _around(summary, _count(tail) * summary.step_down, _count(tail) * summary.step_up)
+
+    def _reason(self, summary: Summary, side: int) -> str:
+        return "a few more {units} could move it"
+
+
+def guard_of(first: Summary, second: Summary, se: Floats) -> Guard:
+    """Return what the default method needs for `first` less `second`, whose error is `se`."""
+    variance = se * se
+    ratio = variance / (first.se * first.se + second.se * second.se + _TINY)
+    # How far the two err independently. Where they never differ, the sample cannot tell.
+    independence = smaller(ratio, 1.0) + (se == 0)
+    one, other = _Term.of(first), _Term.of(second)
+    least, growth = larger(one.least, other.least), ratio * (one.growth - other.growth)
+    return Guard(
+        step_down=larger(independence * larger(one.down, other.up), least),
+        step_up=larger(independence * larger(one.up, other.down), least),
+        growth_down=larger(growth, 0.0),
+        growth_up=larger(-growth, 0.0),
     )
-    return floor, (spread > 0) * 2 * beyond * summary.se**2 / (spread * slope + _TINY)
+
+
+class _Term(NamedTuple):
+    """One result's part in a difference's guard, on the measure's scale."""
+
+    down: Floats
+    up: Floats
+    least: Floats
+    # Of its variance, as it falls.
+    growth: Floats
+
+    @classmethod
+    def of(cls, summary: Summary) -> "_Term":
+        proportion, new_unit = summary.proportion, _new_unit_share(summary)
+        slope, spread = summary.scale.slope(proportion), proportion * (1 - proportion)
+        down, up = _toward_chance(summary, proportion, new_unit)
+        # Each row also ties with itself, so that copies of the rows change nothing.
+        ties = summary.tie_share + (1 - summary.tie_share) / larger(summary.n, 1)
+        least = new_unit * larger(ties / 2, new_unit)
+        growth = (2 * proportion - 1) * summary.se * summary.se / (spread * slope + _TINY)
+        return cls(down * slope, up * slope, least * slope, (spread > 0) * growth)
+
+
+def _count(tail: float) -> float:
+    """The steps that a sample without any such unit cannot exclude: 3.0 at 95%."""
+    return -math.log(2 * tail)
+
+
+def _around(summary: Summary, below: Floats, above: Floats) -> Limits:
+    low, high = summary.estimate - below, summary.estimate + above
+    return larger(low, summary.scale.low), smaller(high, summary.scale.high)
+
+
+def _new_unit_share(summary: Summary) -> Floats:
+    """A row's, or a cluster's where the outcome is the cluster's and its rows add no evidence."""
+    return larger(summary.row_share, summary.confined_share * summary.cluster_share)
+
+
+def _toward_chance(summary: Summary, proportion: Floats, new_unit: Floats) -> Limits:
+    """The steps down and up of a unit whose rows do as badly, or as well, as the scale expects."""
+    share = larger(new_unit, summary.scale.stray_part * summary.cluster_share)
+    worst, best = summary.scale.strays
+    return share * (proportion - worst), share * (best - proportion)
+
+
+def _three_steps(summary: Summary) -> tuple[Limits, Floats, Floats]:
+    """Of rows at chance, of a row that crosses the others, and of units that skew the sample."""
+    proportion, new_unit = summary.proportion, _new_unit_share(summary)
+    spread = summary.se * np.sqrt(summary.units / larger(summary.units - 1.0, 1.0))
+    return (
+        _toward_chance(summary, proportion, new_unit),
+        new_unit * smaller(proportion, 1 - proportion),
+        summary.acceleration * spread * (6 / summary.scale.slope(proportion)),
+    )

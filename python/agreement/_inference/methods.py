@@ -9,7 +9,7 @@ import numpy as np
 from agreement._errors import InputError
 from agreement._inference import formulas
 from agreement._inference.summary import HypothesisTest, Status, Summary
-from agreement._types import Alternative, Limits, TestName, Values
+from agreement._types import Alternative, Array, Floats, Limits, TestName
 
 
 class Method(Protocol):
@@ -22,25 +22,25 @@ class Method(Protocol):
         """Test a null value."""
 
 
-def _own_df(summary: Summary) -> Values:
+def _design_df(summary: Summary) -> Floats:
     return summary.df
 
 
-def _units_df(summary: Summary) -> Values:
+def _units_df(summary: Summary) -> Floats:
     return np.where(summary.df > 0, np.maximum(summary.units - 1, 1), np.nan)
 
 
-def _infinite_df(summary: Summary) -> Values:
+def _infinite_df(summary: Summary) -> Floats:
     return np.where(summary.df > 0, np.inf, np.nan)
 
 
 @dataclass
 class _StudentT:
-    df: Callable[[Summary], Values]
+    df: Callable[[Summary], Floats]
 
     def interval(self, summary: Summary, tail: float) -> Limits:
         margin = formulas.t_quantile(self.df(summary), tail) * summary.se
-        centre, (low, high, _) = summary.jackknife_estimate, summary.scale
+        centre, low, high = summary.jackknife_estimate, summary.scale.low, summary.scale.high
         return np.clip(centre - margin, low, high), np.clip(centre + margin, low, high)
 
     def test(self, summary: Summary, null: float, alternative: Alternative) -> HypothesisTest:
@@ -50,38 +50,38 @@ class _StudentT:
 
 @dataclass
 class _Logit:
-    """Fisher's z is the same, after rescaling to [0, 1]."""
-
-    df: Callable[[Summary], Values]
+    df: Callable[[Summary], Floats]
 
     def interval(self, summary: Summary, tail: float) -> Limits:
-        margin = formulas.t_quantile(self.df(summary), tail) * summary.se / summary.scale.width
-        unit = summary.scale.to_unit(summary.estimate)
-        rest = 1 - unit
-        ratio = np.exp(np.divide(margin, unit * rest))
-        return summary.scale.from_unit(unit / (unit + rest * ratio), unit / (unit + rest / ratio))
+        return formulas.logit_limits(summary, formulas.t_quantile(self.df(summary), tail))
 
     def test(self, summary: Summary, null: float, alternative: Alternative) -> HypothesisTest:
-        unit, null = summary.scale.to_unit(summary.estimate), summary.scale.to_unit(null)
-        log_ratio = np.log(np.divide(unit * (1 - null), (1 - unit) * null))
-        statistic = log_ratio * unit * (1 - unit) / (summary.se / summary.scale.width)
+        statistic = formulas.logit_statistic(summary, null)
         return formulas.t_test(statistic, self.df(summary), alternative)
 
 
 @dataclass
 class _Binomial:
-    limits: Callable[[Values, Values, float], Limits]
-    pvalues: Callable[[Values, Values, float], Limits]
+    limits: Callable[[Floats, Floats, float], Limits]
+    pvalues: Callable[[Floats, Floats, Floats], Limits]
 
     def interval(self, summary: Summary, tail: float) -> Limits:
-        low, high = summary.scale.from_share(*self.limits(summary.successes, summary.n, tail))
+        low, high = summary.scale.from_proportion(*self.limits(summary.successes, summary.n, tail))
         # This also passes on the NaN of a dataset without findings.
         return np.minimum(low, summary.estimate), np.maximum(high, summary.estimate)
 
     def test(self, summary: Summary, null: float, alternative: Alternative) -> HypothesisTest:
-        sides = self.pvalues(summary.successes, summary.n, summary.scale.to_share(null))
+        sides = self.pvalues(summary.successes, summary.n, summary.scale.to_proportion(null))
         pvalue = formulas.sided(*sides, alternative) + 0 * summary.estimate
         return HypothesisTest(pvalue * np.nan, summary.df, pvalue)
+
+
+def lacks_resamples(method: str) -> InputError:
+    """Return the error for a bootstrap's method without a bootstrap."""
+    return InputError(
+        f"method is {method!r}, which needs resamples; pass n_resamples= to the measure or to "
+        "compare_paired"
+    )
 
 
 @dataclass
@@ -90,11 +90,8 @@ class _Bootstrap:
 
     def interval(self, summary: Summary, tail: float) -> Limits:
         if summary.resamples is None:
-            raise InputError(
-                f"method is {'bca' if self.corrected else 'percentile'!r}, which needs resamples; "
-                "pass n_resamples= to the measure or to compare_paired"
-            )
-        levels = tail, 1 - tail
+            raise lacks_resamples("bca" if self.corrected else "percentile")
+        levels: Limits = tail, 1 - tail
         if self.corrected:
             levels = formulas.bca_levels(
                 summary.resamples, summary.estimate, summary.acceleration, tail
@@ -109,7 +106,7 @@ class _Bootstrap:
 
 
 class _Independence:
-    """The normal approximation to all permutations of the indicator."""
+    """The estimate among those of all permutations of the indicator, from their moments."""
 
     def interval(self, summary: Summary, tail: float) -> Limits:
         raise InputError("method is 'independence', which is a test only; pass another")
@@ -122,9 +119,11 @@ class _Independence:
             )
         # A constant indicator is at chance exactly, in every permutation.
         spread = np.sqrt(np.maximum(summary.permutation_variance, 1e-300))
-        return formulas.t_test(
-            (summary.estimate - null) / spread, _infinite_df(summary), alternative
-        )
+        z = (summary.estimate - null) / spread
+        skewness, kurtosis = summary.permutation_skewness, summary.permutation_kurtosis
+        greater = formulas.skewed_tail(z, skewness, kurtosis)
+        less = formulas.skewed_tail(-z, -skewness, kurtosis)
+        return HypothesisTest(z, _infinite_df(summary), formulas.sided(greater, less, alternative))
 
 
 @dataclass
@@ -140,8 +139,8 @@ class _Conservative:
         low, high = self.usual.interval(summary, tail)
         if np.any(degenerate := self._is_degenerate(summary)):
             shrink, spread = tail ** np.divide(1, summary.comparisons), summary.se > 0
-            least, most = summary.scale.from_share(
-                summary.share * shrink, 1 - (1 - summary.share) * shrink
+            least, most = summary.scale.from_proportion(
+                summary.proportion * shrink, 1 - (1 - summary.proportion) * shrink
             )
             low = np.where(degenerate & ~(spread & (low < least)), least, low)
             high = np.where(degenerate & ~(spread & (high > most)), most, high)
@@ -151,30 +150,31 @@ class _Conservative:
         usual = self.usual.test(summary, null, alternative)
         if not np.any(degenerate := self._is_degenerate(summary)):
             return usual
-        null = summary.scale.to_share(null)
-        greater = np.fmin(1, np.divide(null, summary.share)) ** summary.comparisons
-        less = np.fmin(1, np.divide(1 - null, 1 - summary.share)) ** summary.comparisons
+        tested = summary.scale.to_proportion(null)
+        greater = np.fmin(1, np.divide(tested, summary.proportion)) ** summary.comparisons
+        less = np.fmin(1, np.divide(1 - tested, 1 - summary.proportion)) ** summary.comparisons
         safe = formulas.sided(greater, less, alternative)
         by_rule = degenerate & ~((summary.se > 0) & (usual.pvalue > safe))
         statistic = np.where(by_rule, np.nan, usual.statistic)
         return HypothesisTest(statistic, usual.df, np.where(by_rule, safe, usual.pvalue))
 
     @staticmethod
-    def _is_degenerate(summary: Summary) -> Values:
+    def _is_degenerate(summary: Summary) -> Array:
         # Among 10^18 pairs, one that is out of order is lost in the estimate's rounding.
         unit = summary.scale.to_unit(summary.estimate)
         at_a_bound = (unit == 0) | (unit == 1)
-        return (summary.status == Status.DEGENERATE) | (at_a_bound & (summary.status == Status.OK))
+        is_ok = summary.status == Status.OK
+        return np.asarray((summary.status == Status.DEGENERATE) | (at_a_bound & is_ok))
 
 
-# Each kind of result has its own "guarded".
+# A difference has its own "guarded".
 METHODS: dict[TestName, Method] = {
     "independence": _Independence(),
-    "logit": _Conservative(_Logit(_own_df)),
-    "fisher-z": _Conservative(_Logit(_own_df)),
+    "logit": _Conservative(_Logit(_design_df)),
+    "fisher-z": _Conservative(_Logit(_design_df)),
     "fisher-z-normal": _Conservative(_Logit(_infinite_df)),
     "t": _Conservative(_StudentT(_units_df)),
-    "t-adjusted": _Conservative(_StudentT(_own_df)),
+    "t-adjusted": _Conservative(_StudentT(_design_df)),
     "agresti-coull": _Binomial(formulas.agresti_coull, formulas.agresti_coull_pvalues),
     "clopper-pearson": _Binomial(formulas.clopper_pearson, formulas.binomial_tails),
     "percentile": _Conservative(_Bootstrap(corrected=False)),

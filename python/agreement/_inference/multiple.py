@@ -1,68 +1,75 @@
-"""Tests over many results at once."""
+"""Tests over many results at once, which lie along the last axis. Callers silence float warnings.
+
+A result whose estimate or variance is NaN takes no part. A test that cannot be made is NaN.
+"""
 
 import numpy as np
 
-from agreement._inference.difference import Difference
-from agreement._inference.guarded import variance_at
+from agreement._inference.formulas import t_quantile
 from agreement._inference.summary import HypothesisTest
 from agreement._lazy import special
 from agreement._types import Adjust, Array
-from agreement._values import unwrapped
 
-# An eigenvalue this far below the largest is rounding noise.
+# An eigenvalue this far below the largest variance is rounding noise.
 _RANK_TOLERANCE = 1e-12
 
 
 def adjusted(pvalues: Array, method: Adjust) -> Array:
-    """Adjust the family of p-values along the last axis."""
-    # A test that could not be made is no member of the family.
+    """Adjust a family of p-values."""
     count = np.count_nonzero(pvalues == pvalues, axis=-1, keepdims=True)
     family: Array = pvalues * (count if method == "bonferroni" else 1)
-    if method == "holm":
+    if method == "holm" and family.shape[-1] > 1:
         order = np.argsort(family)
         steps = np.take_along_axis(family, order, -1) * (count - np.arange(family.shape[-1]))
         np.put_along_axis(family, order, np.maximum.accumulate(steps, axis=-1), -1)
     return family.clip(max=1)
 
 
-def hotelling(pairs: Difference, count: int) -> HypothesisTest:
-    """Test that so many results are equal, given all their differences along the last axis."""
-    summary = pairs._summary()
-    if count < 2 or not np.any(summary.df.min(axis=-1) >= count - 1):
-        nothing = unwrapped(np.full(summary.se.shape[:-1], np.nan))
-        return HypothesisTest(nothing, (nothing, nothing), nothing)
-    df, zeros = summary.df.min(axis=-1), np.zeros((*summary.se.shape[:-1], count))
-    variances, centres = symmetric(zeros, summary.se**2), summary.jackknife_estimate
-    if summary.guard is not None:
-        # Each result adds to its variance as much as gives every pair that of its own test.
-        added = symmetric(zeros, variance_at(summary, 0) - summary.se**2).max(axis=-1) / 2
-        variances += (added[..., None] + added[..., None, :]) * (1 - np.eye(count))
-        centres = summary.estimate
-    # The contrasts are the first result less each other one. Their covariance comes from the
-    # differences' own variances, which are exactly 0 between indicators that rank alike.
-    covariance = (variances[..., 1:, :1] + variances[..., :1, 1:] - variances[..., 1:, 1:]) / 2
-    contrasts = centres[..., : count - 1]
-    is_testable = np.isfinite(covariance).all(axis=(-1, -2)) & (df >= count - 1)
+def welch_anova(estimates: Array, variances: Array, df: Array) -> HypothesisTest:
+    """Test that independent results are equal."""
+    takes_part = np.isfinite(estimates + variances)
+    weights = np.where(takes_part, 1 / variances, 0)
+    count, shares = takes_part.sum(axis=-1), weights / weights.sum(axis=-1, keepdims=True)
+    centre = np.sum(shares * estimates, axis=-1, where=takes_part, keepdims=True)
+    squares = np.sum(weights * (estimates - centre) ** 2, axis=-1, where=takes_part)
+    noise = np.sum((1 - shares) ** 2 / df, axis=-1, where=takes_part) / (count * count - 1)
+    between = np.where(count > 1, count - 1, np.nan)
+    return _f_test(squares / between / (1 + 2 * (count - 2) * noise), between, 1 / (3 * noise))
 
-    with np.errstate(all="ignore"):
-        spreads, axes = np.linalg.eigh(np.nan_to_num(covariance))
-        squares = np.einsum("...ij,...i->...j", axes, contrasts) ** 2
-        has_spread = spreads > _RANK_TOLERANCE * spreads[..., -1:]
-        rank = np.where(is_testable, has_spread.sum(axis=-1), np.nan)
-        outside = np.sum(squares, axis=-1, where=~has_spread)
-        is_singular = (rank == 0) | (
-            outside > _RANK_TOLERANCE * (squares.sum(axis=-1) + spreads[..., -1])
-        )
-        within = df - rank + 1
-        statistic = np.sum(squares / spreads, axis=-1, where=has_spread) * within / (rank * df)
-        statistic = np.where(is_singular, np.nan, statistic)
-        pvalue = special.fdtrc(rank, within, statistic)
-    if np.any(is_singular):
-        smallest = adjusted(pairs.test().pvalue, "holm").min(axis=-1)
-        pvalue = np.where(is_singular & is_testable, smallest, pvalue)
-    return HypothesisTest(
-        unwrapped(statistic), (unwrapped(rank), unwrapped(within)), unwrapped(pvalue)
+
+def hotelling(estimates: Array, covariance: Array, df: Array) -> HypothesisTest:
+    """Test that correlated results are equal, on the median of their degrees of freedom."""
+    variances = np.einsum("...ii->...i", covariance)
+    takes_part = np.isfinite(estimates + variances)
+    count = takes_part.sum(axis=-1, keepdims=True)
+    median = np.take_along_axis(np.sort(np.where(takes_part, df, np.nan)), count // 2, -1)
+    # A result with fewer pays for them itself, with the variance that keeps its interval's width.
+    excess = np.maximum((t_quantile(df, 0.025) / t_quantile(median, 0.025)) ** 2 - 1, 0)
+    identity, both = np.eye(df.shape[-1]), takes_part[..., None] & takes_part[..., None, :]
+    covariance = np.where(both, covariance + identity * (excess * variances)[..., None], 0)
+    centring = np.where(both, identity - 1 / count[..., None], 0)
+    contrasts = np.einsum("...ij,...j->...i", centring, np.where(takes_part, estimates, 0))
+
+    spreads, axes = np.linalg.eigh(np.nan_to_num(centring @ covariance @ centring))
+    squares = np.einsum("...ij,...i->...j", axes, contrasts) ** 2
+    noise = _RANK_TOLERANCE * covariance.max(axis=(-1, -2))
+    has_spread = spreads > noise[..., None]
+    outside = np.sum(squares, axis=-1, where=~has_spread)
+    is_testable = has_spread.any(axis=-1) & (median >= count - 1)[..., 0]
+    is_testable &= outside <= noise + _RANK_TOLERANCE * squares.sum(axis=-1)
+    rank, median = np.where(is_testable, has_spread.sum(axis=-1), np.nan), median[..., 0]
+    within = median - rank + 1
+    t_squared = np.sum(squares / spreads, axis=-1, where=has_spread)
+    return _f_test(t_squared * within / (rank * median), rank, within)
+
+
+def _f_test(statistic: Array, between: Array, within: Array) -> HypothesisTest:
+    pvalue = np.where(
+        np.isinf(within),
+        special.chdtrc(between, between * statistic),
+        special.fdtrc(between, within, statistic),
     )
+    return HypothesisTest(statistic, (between, within), pvalue)
 
 
 def symmetric(diagonal: Array, pairs: Array) -> Array:

@@ -1,12 +1,17 @@
 """What intervals, tests and comparisons know of a result."""
 
 import enum
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from agreement._types import Array, Limits, Values
+from agreement._types import Array, Floats, Limits, Values
+
+_PIECE = 16384
 
 
 class Status(enum.IntEnum):
@@ -52,8 +57,8 @@ class Interval(NamedTuple):
 class HypothesisTest(NamedTuple):
     """A test's statistic, degrees of freedom and p-value: floats, or arrays for a batch.
 
-    The statistic is NaN where a binomial method or the conservative rule gives the p-value.
-    An F test has a pair of `df`.
+    The statistic is NaN where the p-value comes from a binomial method, from the default's steps
+    or from the rule for a standard error of 0. An F test has a pair of `df`.
 
     Examples
     --------
@@ -67,40 +72,45 @@ class HypothesisTest(NamedTuple):
     pvalue: Values
 
 
-class Scale(NamedTuple):
+@dataclass(frozen=True)
+class Scale:
     """The range of a measure, and its value under no association if that is fixed."""
 
     low: float
     high: float
     chance: float | None
 
-    @property
-    def unseen_pull(self) -> float:
-        """How far an unseen unit may move a difference, in units of the distance from a half."""
-        return 2
+    # Rows that the sample missed pull its proportion down to the first, or up to the second.
+    strays: ClassVar = (0.5, 0.5)
+    # The part of a cluster that such rows make up.
+    stray_part: ClassVar = 1 / 6
+    # What a sample has few of, if they set its lower or its upper limit.
+    lacks: ClassVar = ("few discordant pairs", "few concordant pairs")
 
     @property
     def width(self) -> float:
         """The length of the range."""
         return self.high - self.low
 
-    def to_unit(self, value: Values) -> Values:
+    def to_unit(self, value: Floats) -> Floats:
         """Put a value on [0, 1]."""
         return (value - self.low) / self.width if self.low else value
 
-    def from_unit(self, low: Values, high: Values) -> Limits:
+    def from_unit(self, low: Floats, high: Floats) -> Limits:
         """Bring limits back from [0, 1]."""
+        if not self.low:
+            return low, high
         return self.low + low * self.width, self.low + high * self.width
 
-    def to_share(self, value: Values) -> Values:
+    def to_proportion(self, value: Floats) -> Floats:
         """Return the proportion of successes that a value stands for."""
         return self.to_unit(value)
 
-    def from_share(self, low: Values, high: Values) -> Limits:
+    def from_proportion(self, low: Floats, high: Floats) -> Limits:
         """Return the values that two proportions stand for."""
         return self.from_unit(low, high)
 
-    def slope(self, share: Values) -> Values:
+    def slope(self, proportion: Floats) -> Floats:
         """Return how fast the value grows with the proportion that it stands for."""
         return self.width
 
@@ -108,65 +118,95 @@ class Scale(NamedTuple):
 class KappaScale(Scale):
     """Kappa is no proportion, but a function of one: the findings that both raters reported."""
 
-    unseen_pull = 3
+    strays = (0.0, 1.0)
+    stray_part = 1 / 3
+    lacks = ("few disagreements for so few {units}", "few agreements for so few {units}")
 
-    def to_share(self, value: Values) -> Values:
+    def to_proportion(self, value: Floats) -> Floats:
         """Return the proportion behind a kappa."""
         return value / (2 - value)
 
-    def from_share(self, low: Values, high: Values) -> Limits:
+    def from_proportion(self, low: Floats, high: Floats) -> Limits:
         """Return the kappas of two proportions."""
         return 2 * low / (1 + low), 2 * high / (1 + high)
 
-    def slope(self, share: Values) -> Values:
+    def slope(self, proportion: Floats) -> Floats:
         """Return how fast kappa grows with the proportion."""
-        return 2 / (1 + share) ** 2
+        return 2 / ((1 + proportion) * (1 + proportion))
 
 
 class Summary(NamedTuple):
-    """A result's figures, whatever its measure. One that does not apply to it is None.
-
-    `unit_share` and `row_share` are a typical unit's and row's share of the pairs or findings, and
-    `tie_share` that of the pairs which tie in the indicator. Only a difference has a `guard`.
-    """
+    """A result's summary statistics, whatever its measure."""
 
     scale: Scale
-    estimate: Values
-    se: Values
-    jackknife_estimate: Values
-    df: Values
-    n: Values
-    status: Values
-    units: Values
-    comparisons: Values
-    acceleration: Values
     resamples: Array | None
-    unit_share: Values = None
-    row_share: Values = None
-    tie_share: Values = 0.0
-    permutation_variance: Values = None
-    successes: Values = None
-    guard: Values = None
+    # Whether the default method has what it needs, which results stored before 0.3.0 lack.
+    has_shares: bool
+    estimate: Floats
+    se: Floats
+    jackknife_estimate: Floats
+    df: Floats
+    n: Floats
+    status: Floats
+    units: Floats
+    comparisons: Floats
+    acceleration: Floats
+    # A typical row's and cluster's fraction of the pairs, or of the findings.
+    row_share: Floats = math.nan
+    cluster_share: Floats = math.nan
+    # The least, over levels, fraction of the clusters at a level that have no other.
+    confined_share: Floats = 0.0
+    # The fraction of the pairs that tie in the indicator.
+    tie_share: Floats = 0.0
+    # Of the estimate over all permutations of the indicator. They need independent rows.
+    permutation_variance: Floats | None = None
+    permutation_skewness: Floats = 0.0
+    permutation_kurtosis: Floats = 0.0
+    # The findings that both raters reported.
+    successes: Floats = math.nan
+    # A difference's `Guard`.
+    step_down: Floats = math.nan
+    step_up: Floats = math.nan
+    growth_down: Floats = math.nan
+    growth_up: Floats = math.nan
 
     @property
-    def share(self) -> Values:
+    def proportion(self) -> Floats:
         """The estimate as a proportion."""
-        return self.scale.to_share(self.estimate)
+        return self.scale.to_proportion(self.estimate)
 
     @staticmethod
     def stacked(parts: Sequence["Summary"]) -> "Summary":
         """Lay several results side by side along a new last axis, without their resamples."""
-        columns = list(zip(*(part._replace(resamples=None) for part in parts), strict=True))[1:]
         shape = np.broadcast_shapes(*(np.shape(part.n) for part in parts))
-        stacks: list[Values] = [
-            None
-            if any(value is None for value in own)
-            else np.stack([np.broadcast_to(value, shape) for value in own] if shape else own, -1)
-            for own in columns
-        ]
-        return Summary(parts[0].scale, *stacks)
+
+        def stack(values: tuple[Any, ...]) -> Any:
+            if any(value is None for value in values):
+                return None
+            return np.stack(
+                [np.broadcast_to(value, shape) for value in values] if shape else values, -1
+            )
+
+        columns = list(zip(*parts, strict=True))
+        return Summary(parts[0].scale, None, all(columns[2]), *map(stack, columns[3:]))
 
     def at(self, places: Array | int) -> "Summary":
         """Take some places along the last axis."""
-        parts: list[Values] = [None if own is None else own[..., places] for own in self[1:]]
-        return Summary(self.scale, *parts)
+        return self._each_array(lambda values: values[..., places])
+
+    def in_pieces(self, formula: Callable[["Summary"], Limits]) -> Limits:
+        """Apply a formula to pieces of a batch that stay in cache, which saves 40% of the time."""
+        if type(self.estimate) is not np.ndarray or (size := self.estimate.size) <= _PIECE:
+            return formula(self)
+        shape, both = self.estimate.shape, np.empty((2, size))
+        flat = self._each_array(lambda values: np.broadcast_to(values, shape).reshape(-1))
+        for start in range(0, size, _PIECE):
+            piece = slice(start, start + _PIECE)
+            both[0, piece], both[1, piece] = formula(flat._each_array(itemgetter(piece)))
+        return both[0].reshape(shape), both[1].reshape(shape)
+
+    def _each_array(self, change: Callable[[Array], Array]) -> "Summary":
+        figures: list[Any] = [
+            change(values) if type(values) is np.ndarray else values for values in self[3:]
+        ]
+        return Summary(self.scale, None, self.has_shares, *figures)

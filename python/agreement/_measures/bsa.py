@@ -26,7 +26,8 @@ class BSAResult(OrdinalResult):
     Examples
     --------
     >>> print(ag.bsa([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2]))
-    BSA = 0.750 (95% CI -0.668 to 0.989, guarded), se 0.228, n = 6
+    BSA = 0.750 (95% CI -0.854 to 1.000, guarded), se 0.228, n = 6
+    Note: widened: few rows differ from the rest; df 2: level 0 has 2 rows
     """
 
     ties: Ties = "half"
@@ -39,6 +40,9 @@ class BSAResult(OrdinalResult):
 
     def _scale(self) -> Scale:
         return _SCALES[self.ties]
+
+    def _options(self) -> tuple[str, ...]:
+        return super()._options() + (("strict ties",) if self.ties == "strict" else ())
 
 
 def bsa(

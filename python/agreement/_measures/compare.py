@@ -7,20 +7,21 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError
-from agreement._inference.comparison import Comparison, check_options, comparison
+from agreement._inference.comparison import MAX_RESULTS, Comparison, check_options, comparison
 from agreement._input import arrays, design
 from agreement._measures.comparable import check_one_measure, shared_labels
 from agreement._result import Result
-from agreement._types import Adjust, Array, Shape
+from agreement._types import Adjust, Array, MethodName, Shape
 
 R = TypeVar("R", bound=Result)
 
-# Their covariance and contrasts take about a gigabyte.
-MAX_RESULTS = 5000
-
 
 def compare(
-    results: Mapping[Any, R] | R, *, reference: Hashable | None = None, adjust: Adjust = "holm"
+    results: Mapping[Any, R] | R,
+    *,
+    reference: Hashable | None = None,
+    adjust: Adjust = "holm",
+    method: MethodName | None = None,
 ) -> Comparison[R]:
     """Compare results of one measure that share all, some or none of their patients.
 
@@ -35,6 +36,8 @@ def compare(
         A result's name. Only each other one's difference from it is kept and adjusted.
     adjust : {"holm", "bonferroni", None}
         How p-values are adjusted: over the differences, and apart from that over the results.
+    method : optional
+        As for `compare_paired`.
 
     Returns
     -------
@@ -50,7 +53,7 @@ def compare(
     >>> index = depth + rng.normal(0, np.where(phase == "induction", 0.7, 1.4))
     >>> phases = ag.pk(index, depth, cluster=patient, by=phase)
     >>> ag.compare(phases).differences["induction", "emergence"]
-    difference = 0.123 (95% CI 0.079 to 0.163, guarded), se 0.019, p < 0.001, n = 600 in 30 clusters
+    difference = 0.123 (95% CI 0.085 to 0.163, guarded), se 0.019, p < 0.001, n = 600 in 30 clusters
     """
     are_groups = isinstance(results, Result) and results._are_groups
     if isinstance(results, Result) and results.labels is None:
@@ -80,7 +83,9 @@ def compare(
         contrasts = _independent(np.array([result.se for result in named.values()]))
     else:
         contrasts = _core.contrasts(_by_cluster(quoted, shape), shape=shape)
-    return comparison(named, contrasts, adjust, reference=reference, _on_same_rows=False)
+    return comparison(
+        named, contrasts, adjust, reference=reference, method=method, _on_same_rows=False
+    )
 
 
 def _independent(errors: Array) -> dict[str, Array]:

@@ -36,7 +36,7 @@ def compare_independent(
     --------
     >>> before, after = ag.free_response_kappa(20, 25, 40), ag.free_response_kappa(8, 6, 60)
     >>> print(ag.compare_independent(after, before))
-    difference = 0.256 (95% CI 0.129 to 0.368, guarded), se 0.057, p < 0.001, n = 159
+    difference = 0.256 (95% CI 0.132 to 0.368, guarded), se 0.057, p < 0.001, n = 159
     """
     choice(method, "method", ("welch", "pooled", "normal"))
     _check_comparable(first, second, method)
@@ -47,7 +47,7 @@ def compare_independent(
         df = welch_df(one, other) if method == "welch" else np.inf
         if method == "pooled":
             df = units - 2.0
-            squares = sum(own.se**2 * own.units * (own.units - 1.0) for own in (one, other))
+            squares = sum(group.se**2 * group.units * (group.units - 1.0) for group in (one, other))
             variance = np.divide(squares, df) * (
                 np.divide(1, one.units) + np.divide(1, other.units)
             )
@@ -61,6 +61,7 @@ def compare_independent(
         n_clusters=None if first.n_clusters is None or second.n_clusters is None else units,
         labels=shared_labels({"first": first, "second": second}, np.shape(status)),
         _units=units,
+        _has_strata=first._has_strata and second._has_strata,
         _is_paired=False,
     )
 

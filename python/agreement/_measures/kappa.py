@@ -9,7 +9,6 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError
-from agreement._inference.guarded import GuardedFindings
 from agreement._inference.methods import Method
 from agreement._inference.summary import KappaScale, Scale, Summary
 from agreement._input import counts, design, read, roles
@@ -64,7 +63,6 @@ class KappaResult(Result):
 
     _measure = _name = "kappa"
     _reported = (*_COUNTS, "cluster_kappas", "cluster_weights")
-    _guarded = GuardedFindings()
     _lacks_a_null = "kappa has no value under chance; pass null="
 
     @cached_property
@@ -111,7 +109,7 @@ class KappaResult(Result):
     def _methods(self) -> tuple[MethodName, ...]:
         if self.n_clusters is None and self.both is not None:
             return "agresti-coull", "logit", "clopper-pearson"
-        return ("logit", "t") if self._unit_share is None else ("guarded", "logit", "t")
+        return ("logit", "t") if self._cluster_share is None else ("guarded", "logit", "t")
 
     def _method(self, name: TestName | None, others: tuple[TestName, ...]) -> Method:
         if str(name) in ("agresti-coull", "clopper-pearson") and name not in self._methods():

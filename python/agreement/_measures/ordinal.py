@@ -9,7 +9,6 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError, UndefinedError, shown
-from agreement._inference.guarded import GuardedPairs
 from agreement._inference.summary import Status, Summary
 from agreement._input import Column, arrays, counts, design, read, roles
 from agreement._input.plain import plain_pair
@@ -30,7 +29,6 @@ class OrdinalResult(Result):
     n_levels: Values
     levels: Array | None = field(default=None, compare=False)
     direction: Direction = "increasing"
-    _has_strata: bool = field(default=False, compare=False)
     _has_weights: bool = field(default=False, compare=False)
     _tie_share: Values = None
     _permutation_variance: Values = None
@@ -42,24 +40,29 @@ class OrdinalResult(Result):
     _of_plain_rows: ClassVar[tuple[str, ...]] = ("_permutation_variance",)
     _classic_methods: ClassVar[tuple[MethodName, ...]]
     _takes_strata: ClassVar[bool] = False
-    _guarded = GuardedPairs()
     _tests = ("independence",)
 
-    @property
-    def _strata_are_units(self) -> Values:
-        return (self._has_strata and self.n_clusters is None) & (self._units != self.n)
-
     def _methods(self) -> tuple[MethodName, ...]:
-        return (
-            self._classic_methods
-            if self._unit_share is None
-            else ("guarded", *self._classic_methods)
-        )
+        classic = self._classic_methods
+        return classic if self._cluster_share is None else ("guarded", *classic)
 
-    def _summary(self, **own: Values) -> Summary:
-        return super()._summary(
-            tie_share=self._tie_share, permutation_variance=self._permutation_variance
-        )
+    def _options(self) -> tuple[str, ...]:
+        words = {
+            "within strata": self._has_strata,
+            "weighted": self._has_weights,
+            "decreasing": self.direction == "decreasing",
+        }
+        return tuple(word for word, applies in words.items() if applies)
+
+    def _summary(self, **figures: Values) -> Summary:
+        if self._cluster_share is not None:
+            figures = {
+                "confined_share": self._confined_share,
+                "tie_share": self._tie_share,
+                "permutation_skewness": self._permutation_skewness,
+                "permutation_kurtosis": self._permutation_kurtosis,
+            }
+        return super()._summary(permutation_variance=self._permutation_variance, **figures)
 
 
 def on_indicator(kind: type[R], indicator: object, outcome: object, request: _core.Request) -> R:

@@ -1,22 +1,35 @@
 """The comparison of several indicators on the same rows."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack, overload
 
 from agreement import _core
 from agreement._errors import InputError, shown
 from agreement._inference.comparison import Comparison, check_options, comparison
+from agreement._inference.contrasts import MOST_IN_FULL
 from agreement._input import named_columns
 from agreement._measures.bsa import BSAResult
 from agreement._measures.ordinal import OrdinalResult, on_columns
 from agreement._measures.pk import PKResult
-from agreement._types import Adjust, Average, Data, Direction, NanPolicy, OptionalData, Seed, Ties
+from agreement._types import (
+    Adjust,
+    Average,
+    Data,
+    Direction,
+    MethodName,
+    NanPolicy,
+    OptionalData,
+    Seed,
+    Ties,
+)
 
 _KINDS: dict[str, type[OrdinalResult]] = {"pk": PKResult, "bsa": BSAResult}
 
 
 class _Keywords(TypedDict, total=False):
     adjust: Adjust
+    method: MethodName | None
     ties: Ties | None
     reference: Hashable | None
     cluster: OptionalData
@@ -57,6 +70,7 @@ def compare_paired(
     measure: Literal["pk", "bsa"] = "pk",
     adjust: Adjust = "holm",
     reference: Hashable | None = None,
+    method: MethodName | None = None,
     ties: Ties | None = None,
     cluster: OptionalData = None,
     strata: OptionalData = None,
@@ -85,6 +99,9 @@ def compare_paired(
         How p-values are adjusted: over all pairs, and apart from that over all indicators.
     reference : optional
         An indicator's name. Only each other one's difference from it is kept and adjusted.
+    method : optional
+        That of all intervals and tests: one of the measure's. For the differences, the measure's
+        usual method means ``"t-adjusted"``, which may also name both.
     ties : {"half", "strict"}, optional
         As for `bsa`, and only for it.
     direction : {"increasing", "decreasing"} or mapping
@@ -109,13 +126,11 @@ def compare_paired(
     P_K on 200 rows
     <BLANKLINE>
     Indicator         P_K     se          95% CI        p  p (Holm)
-    new             0.860  0.019  0.817 to 0.893  < 0.001   < 0.001
-    old             0.739  0.027  0.682 to 0.789  < 0.001   < 0.001
+    new             0.860  0.019  0.819 to 0.893  < 0.001   < 0.001
+    old             0.739  0.027  0.683 to 0.789  < 0.001   < 0.001  decreasing
     <BLANKLINE>
-    Pair       Difference     se          95% CI        p  p (Holm)
-    new - old       0.121  0.032  0.056 to 0.184  < 0.001   < 0.001
-    <BLANKLINE>
-    All equal: F(1, 193) = 13.33, p < 0.001
+    Pair       Difference     se          95% CI        p
+    new - old       0.121  0.032  0.056 to 0.184  < 0.001
     """
     kind = _KINDS[_core.choice(measure, "measure", list(_KINDS))]
     if ties is not None and kind is not BSAResult:
@@ -127,6 +142,8 @@ def compare_paired(
         direction = dict.fromkeys(columns, direction)
     if strays := [name for name in direction if name not in columns]:
         raise InputError(f"direction names {shown(strays)}; use the names {shown(list(columns))}")
+    # Without all pairs, `covariance` comes from the pseudovalues when it is read.
+    is_limited = reference is not None and len(columns) > MOST_IN_FULL
     request = _core.request(
         *(direction.get(name, "increasing") for name in columns),
         cluster=cluster,
@@ -138,13 +155,16 @@ def compare_paired(
         nan_policy=nan_policy,
         n_resamples=n_resamples,
         rng=rng,
-        pseudovalues=pseudovalues,
+        pseudovalues=is_limited or pseudovalues,
+        reference=list(columns).index(reference) if is_limited else None,
         axis=axis,
         workers=workers,
         ties="half" if ties is None else ties,
     )
     named = {f"indicators[{name!r}]": column for name, column in columns.items()}
     results, notes = on_columns(kind, named, outcome, request)
+    if is_limited and not pseudovalues:
+        results = [replace(result, _has_pseudovalues=False) for result in results]
     shown_as = {column: str(name) for column, name in zip(named, columns, strict=True)}
     gaps = {shown_as.get(column, column): count for column, count in notes.get("gaps", {}).items()}
     return comparison(
@@ -152,6 +172,7 @@ def compare_paired(
         notes.get("contrasts"),
         adjust,
         reference=reference,
+        method=method,
         _gaps=gaps,
     )
 

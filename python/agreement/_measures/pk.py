@@ -22,6 +22,7 @@ from agreement._types import (
 from agreement._values import plain, same, unwrapped
 
 _SCALE = Scale(0.0, 1.0, 0.5)
+_AVERAGES = {"pairs": "within strata", "strata": "mean of strata", "rows": "mean of strata by rows"}
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,12 @@ class PKResult(OrdinalResult):
 
     def _scale(self) -> Scale:
         return _SCALE
+
+    def _options(self) -> tuple[str, ...]:
+        return tuple(
+            _AVERAGES[self.average] if word == "within strata" else word
+            for word in super()._options()
+        )
 
 
 def pk(
@@ -285,7 +292,7 @@ def pk_table(
     Examples
     --------
     >>> print(ag.pk_table([[25, 25, 12], [0, 4, 9]], outcome="rows"))
-    P_K = 0.811 (95% CI 0.666 to 0.897, guarded), se 0.051, n = 75
+    P_K = 0.811 (95% CI 0.680 to 0.897, guarded), se 0.051, n = 75
     """
     request = _core.request(direction, n_resamples=n_resamples, rng=rng, workers=workers)
     return on_tables(PKResult, counts, outcome, request)

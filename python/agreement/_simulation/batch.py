@@ -47,7 +47,7 @@ def run_batch(plan: Plan, index: int, size: int) -> Batch:
         result = results[name]
         criteria = Criteria(own["truth"], own["null"], plan.confidence_level, plan.alternative)
         for asked in own["method"] or [None]:
-            method = asked or result._methods()[0]
+            method = asked or result._default_method
             key: Any = name, getattr(method, "__name__", method)
             if methods.setdefault(key, method) != method:
                 raise InputError(f"method lists two methods named {key[1]!r}; rename the function")
