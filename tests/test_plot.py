@@ -105,3 +105,36 @@ def test_a_forest_of_a_comparison_by_group():
     ]
     assert found[0] == ["a, early", "a, late", "b, early", "b, late"]
     assert found[1] == ["a \N{MINUS SIGN} b, early", "a \N{MINUS SIGN} b, late"]
+
+
+def test_a_forest_of_differences_with_margins_and_a_method():
+    x, y = noisy(80)
+    paired = ag.compare_paired({"a": x, "b": x.round(), "c": -x}, y, reference="a")
+    ax = plot.forest(paired.differences, margin=(-0.1, 0.1), method="logit")
+    assert [line.get_xdata()[0] for line in ax.lines[1:]] == [0, -0.1, 0.1]
+    assert ax.get_xlabel() == "Difference in $P_K$ (95% CI, t-adjusted)"
+    expected = paired.differences.to_frame(method="t-adjusted")[["low", "high"]]
+    assert_close([segment[:, 0] for segment in ax.collections[0].get_segments()], expected)
+    ax = plot.forest(paired, method="t-adjusted")
+    expected = paired.to_frame(method="logit")[["low", "high"]]
+    assert_close([segment[:, 0] for segment in ax.collections[0].get_segments()], expected)
+    far = plot.forest(paired.differences, margin=0.9)
+    assert far.get_xlim()[1] > 0.9
+    with pytest.raises(TypeError, match="margin is 'wide'"):
+        plot.forest(paired.differences, margin="wide")
+
+
+@pytest.mark.filterwarnings("ignore::agreement.UndefinedWarning")
+def test_a_forest_says_in_words_what_a_result_lacks():
+    groups = ag.pk([*X, 1, 2, 3, 1, 2], [*Y, 0, 0, 1, 0, 0], by=list("aaaaaabbbcc"))
+    assert [text.get_text() for text in plot.forest(groups).texts][1:] == [
+        "1.000 (no interval)",
+        "undefined",
+    ]
+
+
+def test_the_signs_of_latex_are_escaped_for_it():
+    with plt.rc_context({"text.usetex": True}):
+        ax = plot.forest({"5% of a_b & <c>": ag.pk(X, Y)})
+        assert ax.get_xlabel() == r"Prediction probability $P_K$ (95\% CI)"
+        assert ax.get_yticklabels()[0].get_text() == r"5\% of a\_b \& $<$c$>$"

@@ -54,7 +54,7 @@ class Table(NamedTuple):
 
 def of_single(result: Printed, *, with_pvalue: bool) -> str:
     """Return a line for one dataset, and another if its interval is wide."""
-    spec = _format([result.se])
+    spec = number_format([result.se])
     if math.isnan(result.estimate):
         parts = [f"{result.name} is undefined"]
     elif math.isnan(result.low + result.high):
@@ -103,6 +103,13 @@ def of_levels(levels: Array | None) -> str:
     return "\nLevels: " + " < ".join(map(name_text, names))
 
 
+def of_pair(pair: tuple[object, ...], minus: str = " - ") -> str:
+    """Return the name of a difference."""
+    return minus.join(
+        f"({name_text(name)})" if isinstance(name, tuple) else name_text(name) for name in pair
+    )
+
+
 def of_overall(test: HypothesisTest) -> str:
     """Return the line of the test that all results are equal."""
     statistic, df, pvalue = test
@@ -124,7 +131,7 @@ def of_tables(title: str, tables: Sequence[Table], levels: Array | None = None) 
     common = [word for word in first[0].options if all(word in own.options for own in first)]
     methods = dict.fromkeys(result.method for table in tables for _, result in table.rows)
     named = [] if list(methods) == ["guarded"] else [f"{' and '.join(methods)} intervals"]
-    spec = _format(result.se for table in tables for _, result in table.rows)
+    spec = number_format(result.se for table in tables for _, result in table.rows)
     cells: list[list[str]] = []
     notes: list[str] = []
     for table in tables:
@@ -184,8 +191,8 @@ def _capitalized(name: str) -> str:
     return name[0].upper() + name[1:]
 
 
-def _format(errors: Iterable[float]) -> str:
-    """Three decimals, or as many as show two digits of a middling standard error."""
+def number_format(errors: Iterable[float]) -> str:
+    """Return three decimals, or as many as show two digits of a middling standard error."""
     ordered = sorted(error for error in errors if error > 0)
     digits = 1 - math.floor(math.log10(ordered[len(ordered) // 2])) if ordered else 3
     return f".{min(max(digits, 3), 9)}f"

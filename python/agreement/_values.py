@@ -81,8 +81,8 @@ def frozen(value: T) -> T:
     return value
 
 
-def name_text(name: object, between: str = ", ") -> str:
+def name_text(name: object) -> str:
     """Write a label or a name on one line."""
     if isinstance(name, tuple):
-        return between.join(map(name_text, name))
+        return ", ".join(map(name_text, name))
     return "".join(letter if letter.isprintable() else " " for letter in str(name))

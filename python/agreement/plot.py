@@ -1,22 +1,24 @@
 """Plots for a paper. They need matplotlib, which the ``plot`` extra installs."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import repeat
 from typing import Any, get_args
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
-from agreement import _core
-from agreement._errors import InputError
-from agreement._inference.comparison import Comparison
+from agreement import _core, _text
+from agreement._errors import InputError, real
+from agreement._inference.comparison import Comparison, Differences
+from agreement._inference.contrasts import method_of_result
 from agreement._inference.difference import Difference
 from agreement._input import arrays, counts, read, roles
 from agreement._input.column import is_number
 from agreement._measures.cuts import CutPoints
 from agreement._result import Result
-from agreement._types import Array, Data, NanPolicy, OptionalData
+from agreement._types import Array, Data, MethodName, NanPolicy, OptionalData
 from agreement._values import name_text
 
 __all__ = ["forest", "levels"]
@@ -25,6 +27,11 @@ _INK, _POINTS, _GUIDES, _CUTS = "0.1", "#3b78b0", "0.55", "#b0452f"
 _MOST_LINES = 200
 _MOST_LEVELS = 50
 _MOST_POINTS_PER_LEVEL = 500
+_TEX = str.maketrans(
+    {sign: "\\" + sign for sign in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}"}
+    | {sign: f"${sign}$" for sign in "<>|"}
+)
 _AXIS_TITLES = {
     "pk": "Prediction probability $P_K$",
     "bsa": "Broad sense agreement",
@@ -37,17 +44,21 @@ def forest(
     results: Comparison[Result] | Mapping[Any, Result] | Result,
     *,
     confidence_level: float = 0.95,
+    method: MethodName | None = None,
+    margin: float | Sequence[float] = (),
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw each result's estimate and default interval, one to a line.
+    """Draw each result's estimate and confidence interval, one to a line.
 
     Parameters
     ----------
     results : Comparison, mapping or Result
         Results by name, such as a comparison's `differences`. A labelled batch, alone or among
         them, gets a line for each dataset. At most 200 lines.
-    confidence_level
-        That of the intervals.
+    confidence_level, method
+        Those of the intervals. `method` is read as by `agreement.compare_paired`.
+    margin
+        Where to draw a margin, such as -0.1 for non-inferiority or (-0.1, 0.1) for equivalence.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default a new figure, sized for the results.
 
@@ -58,72 +69,89 @@ def forest(
     Examples
     --------
     >>> from agreement import plot
-    >>> counts = {"A and B": (6, 31, 35), "A and C": (9, 8, 32)}
-    >>> readers = {pair: ag.free_response_kappa(*own) for pair, own in counts.items()}
+    >>> readers = ag.free_response_kappa([6, 9], [31, 8], [35, 32], by=["old", "new"])
     >>> plot.forest(readers).get_xlabel()
     'Free-response kappa (95% CI)'
+    >>> plot.forest(ag.compare(readers, reference="old").differences, margin=-0.1).get_xlabel()
+    'Difference in kappa (95% CI)'
     """
-    named = _lines(results)
-    if not named or any(np.ndim(result.estimate) for result in named.values()):
-        raise InputError("results is empty or holds a batch without labels; pass single results")
-    names = [_label(text, 34) for _, _, text in named]
+    names, items = _lines(results)
+    ends = [margin] if isinstance(margin, str) or not np.iterable(margin) else margin
+    margins = [real(end, "margin", -2, 2) for end in ends]
+    methods = [_method_of(result, method) for result in items]
     lows, highs = zip(
-        *(result.confidence_interval(confidence_level) for result in named.values()), strict=True
+        *map(Result.confidence_interval, items, repeat(confidence_level), methods), strict=True
     )
     if ax is None:
         line_height = 0.14 + 0.18 * max(name.count("\n") + 1 for name in names)
-        _, ax = plt.subplots(figsize=(7.5, 0.9 + line_height * len(names)), layout="constrained")
+        height = 0.9 + 0.2 * bool(margins) + line_height * len(names)
+        _, ax = plt.subplots(figsize=(7.5, height), layout="constrained")
 
-    items, lines = list(named.values()), range(len(names))
+    lines, estimates = range(len(names)), [result.estimate for result in items]
     ax.hlines(lines, lows, highs, color=_INK, linewidth=1.3)
-    ax.plot(
-        [result.estimate for result in items], lines, "s", color=_INK, markersize=5, clip_on=False
-    )
+    ax.plot(estimates, lines, "s", color=_INK, markersize=5, clip_on=False)
     titles = {_AXIS_TITLES[result._measure] for result in items}
     null, *other_nulls = {result._scale().chance for result in items}
     if len(titles) == 1 and null is not None and not other_nulls:
         ax.axvline(null, color=_GUIDES, linestyle="--", linewidth=0.9, zorder=0)
-    ax.set_xlabel(
-        f"{titles.pop() if len(titles) == 1 else 'Estimate'} ({100 * confidence_level:g}% CI)"
-    )
+    for end in margins:
+        ax.axvline(end, color=_CUTS, linestyle=":", linewidth=1.3, zorder=0)
+        above: dict[str, Any] = {
+            "xycoords": ax.get_xaxis_transform(),
+            "textcoords": "offset points",
+        }
+        ax.annotate("margin", (end, 1), (0, 3), color=_CUTS, ha="center", **above)
+    title = titles.pop() if len(titles) == 1 else "Estimate"
+    if isinstance(results, Differences):
+        title += " in " + results._name.replace("P_K", "$P_K$")
+    chosen = {name or result._chosen_method for name, result in zip(methods, items, strict=True)}
+    interval = ", ".join([f"{100 * confidence_level:g}% CI", *sorted(filter(None, chosen))])
+    ax.set_xlabel(f"{title} ({_label(interval, 80)})")
+    ax.locator_params(axis="x", nbins=6)
     ax.set_yticks(lines, names)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(axis="y", length=0)
-    for line, result in enumerate(items):
-        text = f"{result.estimate:.3f} ({lows[line]:.3f} to {highs[line]:.3f})"
-        place = ax.get_yaxis_transform()
-        ax.annotate(
-            text.replace("-", "\N{MINUS SIGN}"),
-            (1, line),
-            (8, 0),
-            xycoords=place,
-            textcoords="offset points",
-            va="center",
-        )
+    spec = _text.number_format(result.se for result in items)
+    beside: dict[str, Any] = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
+    for line, estimate, low, high in zip(lines, estimates, lows, highs, strict=True):
+        limits = "no interval" if np.isnan(low + high) else f"{low:{spec}} to {high:{spec}}"
+        text = "undefined" if np.isnan(estimate) else f"{estimate:{spec}} ({limits})"
+        ax.annotate(text.replace("-", "\N{MINUS SIGN}"), (1, line), (8, 0), va="center", **beside)
     return ax
 
 
-def _lines(results: object) -> dict[Any, Result]:
-    """Return results by name, label and the text of both, with labelled batches taken apart."""
+def _lines(results: object) -> tuple[list[str], list[Result]]:
+    """Return the names and the results of a forest, with labelled batches taken apart."""
     named = results.results if isinstance(results, Comparison) else results
     if isinstance(named, Result) and named.labels is not None:
         named = {(): named}
     if not isinstance(named, Mapping):
         raise TypeError("results is no Comparison; pass one, a labelled batch or a dict of results")
-    lines: dict[Any, Result] = {}
+    names: list[str] = []
+    items: list[Result] = []
     for name, result in named.items():
         if not isinstance(result, Result):
             raise TypeError(f"results[{name!r}] is no result; pass that of a measure")
-        if len(lines) + np.size(result.n) > _MOST_LINES:
+        if len(items) + np.size(result.n) > _MOST_LINES:
             raise InputError(f"results has over {_MOST_LINES} results; pass a part of them")
-        text = name_text(name, " \N{MINUS SIGN} " if isinstance(result, Difference) else ", ")
+        text = name_text(name)
+        if isinstance(result, Difference) and isinstance(name, tuple):
+            text = _text.of_pair(name, " \N{MINUS SIGN} ")
         parts = {(): result} if result.labels is None else result.split()
-        lines |= {
-            (name, label, ", ".join(filter(None, [text, name_text(label)]))): own
-            for label, own in parts.items()
-        }
-    return lines
+        names += (_label(", ".join(filter(None, [text, name_text(label)])), 34) for label in parts)
+        items += parts.values()
+    if not items or any(np.ndim(result.estimate) for result in items):
+        raise InputError("results is empty or holds a batch without labels; pass single results")
+    return names, items
+
+
+def _method_of(result: Result, method: MethodName | None) -> MethodName | None:
+    if method is None:
+        return None
+    if isinstance(result, Difference):
+        return "t-adjusted" if method in ("logit", "fisher-z") else method
+    return method_of_result(result, method) or result._methods()[0]
 
 
 def levels(
@@ -240,5 +268,6 @@ def _draw_level(ax: Axes, place: int, values: Array) -> None:
 
 
 def _label(name: object, width: int) -> str:
-    # Between dollar signs matplotlib would read a formula.
-    return textwrap.fill(str(name), width).replace("$", r"\$")
+    text = textwrap.fill(str(name), width)
+    # Between dollar signs matplotlib would read a formula, and LaTeX has more such signs.
+    return text.translate(_TEX) if plt.rcParams["text.usetex"] else text.replace("$", r"\$")

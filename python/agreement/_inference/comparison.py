@@ -193,6 +193,7 @@ class Differences(Mapping[tuple[Any, Any], Difference]):
 
     def __init__(self, comparison: Comparison[Result]) -> None:
         self._of, self._pairs, self._places = comparison, comparison._pairs, comparison._places
+        self._name = self._pairs.results[0]._name
 
     def to_frame(
         self,
@@ -209,7 +210,7 @@ class Differences(Mapping[tuple[Any, Any], Difference]):
         # A bootstrap that these differences cannot have is refused.
         asked = self._of.method if self._of.method in RESAMPLED and pairs else None
         labels = {
-            "label": list(map(_pair_text, pairs)),
+            "label": list(map(_text.of_pair, pairs)),
             "first": [first for first, _ in pairs],
             "second": [second for _, second in pairs],
         }
@@ -236,14 +237,16 @@ class Differences(Mapping[tuple[Any, Any], Difference]):
     def __repr__(self) -> str:
         if self._pairs.shape or not self:
             pairs = itertools.islice(self, _MOST_LINES)
-            return "\n\n".join(f"{_pair_text(pair)}: {self[pair]}" for pair in pairs) or "No pairs"
-        return _text.of_tables(f"Differences in {self._pairs.results[0]._name}", [self._table()])
+            return (
+                "\n\n".join(f"{_text.of_pair(pair)}: {self[pair]}" for pair in pairs) or "No pairs"
+            )
+        return _text.of_tables(f"Differences in {self._name}", [self._table()])
 
     def _table(self) -> _text.Table:
         names, rows = list(self._places), []
         for a, b in self._pairs.places[:, _text.ends(len(self), _MOST_LINES)].T:
             item = self._pairs.one(a, b)
-            rows.append((_pair_text((names[a], names[b])), item._printed(item.adjusted_pvalue)))
+            rows.append((_text.of_pair((names[a], names[b])), item._printed(item.adjusted_pvalue)))
         return _text.Table("Pair", rows, len(self), adjust=self._of.adjust)
 
 
@@ -280,12 +283,6 @@ def check_options(
         raise InputError(
             f"reference is {reference!r}; pass one of the names {shown(list(by_text.values()))}"
         )
-
-
-def _pair_text(pair: tuple[object, object]) -> str:
-    return " - ".join(
-        f"({name_text(name)})" if isinstance(name, tuple) else name_text(name) for name in pair
-    )
 
 
 def _labelled(
