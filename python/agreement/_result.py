@@ -12,6 +12,7 @@ from agreement._core import choice
 from agreement._errors import InputError, real
 from agreement._inference.guarded import Guarded
 from agreement._inference.methods import METHODS, Method
+from agreement._inference.raters import RaterTerms
 from agreement._inference.summary import HypothesisTest, Interval, Scale, Status, Summary
 from agreement._input.arrays import listed
 from agreement._types import Alternative, Array, Backend, MethodName, Shape, TestName, Values
@@ -95,6 +96,8 @@ class Result:
     _confined_share: Values = None
     _scarce_level: Values = field(default=0, compare=False)
     _scarce_units: Values = field(default=0, compare=False)
+    # The `RaterTerms` of random raters.
+    _rater_terms: Array | None = None
     _by_unit: dict[str, Array] | None = None
     _has_pseudovalues: bool = False
     _has_strata: bool = field(default=False, compare=False)
@@ -445,7 +448,7 @@ class Result:
 
     def _options(self) -> tuple[str, ...]:
         """Return a few words for each option that makes this another measure than the plain one."""
-        return ()
+        return () if self._rater_terms is None else (RaterTerms.of(self._rater_terms).words(),)
 
     def _cautions(self) -> tuple[str, ...]:
         """Say why the default interval is wide, if it is."""
@@ -462,6 +465,8 @@ class Result:
         return tuple(cautions)
 
     def _why_few_df(self, units: str) -> str:
+        if self._rater_terms is not None and self.df < RaterTerms.of(self._rater_terms).units_df:
+            return ": few raters"
         if self._scarce_level and (levels := getattr(self, "levels", None)) is not None:
             level = name_text(listed(levels)[self._scarce_level - 1])
             return f": level {level} has {self._scarce_units} {units}"

@@ -120,11 +120,16 @@ impl Raters {
         let influences = self
             .influences
             .iter()
-            .map(|value| value.map_or(0.0, |value| (value - mean) * scale));
+            .map(|value| value.map_or(f64::NAN, |value| (value - mean) * scale));
         let scale = scale * (1.0 - 1.0 / units).sqrt();
         let shared = self.sums.iter().map(|sum| sum * sum).sum::<f64>() / raters;
         let terms = [
-            influences.clone().map(|value| value * value).sum(),
+            self.influences
+                .iter()
+                .flatten()
+                .map(|value| (value - mean).powi(2))
+                .sum::<f64>()
+                * (1.0 - 1.0 / raters),
             (self.squares - shared).abs() * scale * scale,
             raters,
         ];

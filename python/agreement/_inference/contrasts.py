@@ -86,8 +86,8 @@ class Contrasts:
 
     @cached_property
     def are_independent(self) -> Array:
-        """For each dataset, whether no two results share a unit."""
-        if self.on_same_rows:
+        """For each dataset, whether no two results share a unit or a random rater."""
+        if self.on_same_rows or "rater_terms" in self.figures:
             return np.zeros(self.shape, bool)
         return np.asarray(~np.any(self.figures["shared"] > 0, axis=-1))
 
@@ -175,6 +175,8 @@ class Contrasts:
             with np.errstate(all="ignore"):
                 least, welch = np.minimum(first.df, second.df), welch_df(first, second)
                 df = np.where(is_related, least + (1 - shared / units) * (welch - least), welch)
+        if "rater_terms" in self.figures:
+            fields["_rater_terms"] = self.figures["rater_terms"][..., pair, :]
         return difference(
             first,
             second,

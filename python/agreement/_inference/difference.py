@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from agreement._inference.guarded import Guard, GuardedDifference, guard_of
+from agreement._inference.raters import RaterTerms
 from agreement._inference.summary import Scale, Summary
 from agreement._result import Result, finished
 from agreement._types import Floats, MethodName, Values
@@ -102,6 +103,8 @@ def difference(first: Summary, second: Summary, **fields: Values) -> Difference:
         "_comparisons": smaller(first.comparisons, second.comparisons),
         "_span": first.scale.width,
     }
+    if (terms := fields.get("_rater_terms")) is not None:
+        fields |= RaterTerms.of(terms).fields(fields["status"]) | {"_is_paired": False}
     if first.has_shares and second.has_shares:
         fields |= zip(_GUARD, guard_of(first, second, fields["se"]), strict=True)
     return finished(Difference, {name: frozen(unwrapped(value)) for name, value in fields.items()})

@@ -10,6 +10,7 @@ from agreement._errors import InputError
 from agreement._inference.comparison import MAX_RESULTS, Comparison, check_options, comparison
 from agreement._input import arrays, design
 from agreement._measures.comparable import check_one_measure, shared_labels
+from agreement._measures.random_raters import random_contrasts, random_kappas
 from agreement._result import Result
 from agreement._types import Adjust, Array, MethodName, Shape
 
@@ -25,7 +26,8 @@ def compare(
 ) -> Comparison[R]:
     """Compare results of one measure that share all, some or none of their patients.
 
-    Clusters that have the same label are the same patient.
+    Clusters that have the same label are the same patient. Random raters are matched by name, or
+    by position if they have none.
 
     Parameters
     ----------
@@ -79,10 +81,14 @@ def compare(
         _core.broadcast_shape([(name, np.asarray(own.n)) for name, own in quoted.items()])
     )
     shared_labels(quoted, shape)
-    if are_groups and next(iter(named.values())).n_clusters is None:
+    are_separate = are_groups and next(iter(named.values())).n_clusters is None
+    clusters = None if are_separate else _by_cluster(quoted, shape)
+    if kappas := random_kappas(quoted):
+        contrasts = random_contrasts(kappas, clusters, shape)
+    elif clusters is None:
         contrasts = _independent(np.array([result.se for result in named.values()]))
     else:
-        contrasts = _core.contrasts(_by_cluster(quoted, shape), shape=shape)
+        contrasts = _core.contrasts(clusters, shape=shape)
     return comparison(
         named, contrasts, adjust, reference=reference, method=method, _on_same_rows=False
     )

@@ -11,6 +11,7 @@ from agreement._inference.summary import Status
 from agreement._input import arrays
 from agreement._measures.comparable import check_one_measure, shared_labels
 from agreement._measures.kappa import KappaResult
+from agreement._measures.random_raters import random_contrasts, random_kappas
 from agreement._result import Result
 
 
@@ -18,6 +19,8 @@ def compare_independent(
     first: Result, second: Result, *, method: Literal["welch", "pooled", "normal"] = "welch"
 ) -> Difference:
     """Compare one measure between two groups that share no patients.
+
+    Random raters may have read both, and are matched as by `compare`.
 
     Parameters
     ----------
@@ -51,6 +54,9 @@ def compare_independent(
             variance = np.divide(squares, df) * (
                 np.divide(1, one.units) + np.divide(1, other.units)
             )
+    terms = None
+    if kappas := random_kappas({"first": first, "second": second}):
+        terms = random_contrasts(kappas, None, np.shape(status))["rater_terms"][..., 0, :]
     return difference(
         one,
         other,
@@ -63,12 +69,17 @@ def compare_independent(
         _units=units,
         _has_strata=first._has_strata and second._has_strata,
         _is_paired=False,
+        _rater_terms=terms,
     )
 
 
 def _check_comparable(first: Result, second: Result, method: str) -> None:
     named = {"first": first, "second": second}
     check_one_measure(named)
+    if random_kappas(named) and method != "welch":
+        raise InputError(
+            f"method is {method!r}, which is too narrow for random raters; pass 'welch'"
+        )
     for name, result in named.items():
         if method == "pooled" and isinstance(result, KappaResult) and result.n_clusters is None:
             raise InputError(

@@ -1,15 +1,16 @@
 """Free-response kappa."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError
 from agreement._inference.methods import Method
+from agreement._inference.raters import FEWEST_RATERS, RaterTerms
 from agreement._inference.summary import KappaScale, Scale, Summary
 from agreement._input import counts, design, read, roles
 from agreement._measures import gaps
@@ -26,7 +27,7 @@ from agreement._types import (
     TestName,
     Values,
 )
-from agreement._values import unwrapped
+from agreement._values import frozen, unwrapped
 
 _SCALE = KappaScale(0.0, 1.0, None)
 _COUNTS = ("only_first", "only_second", "both")
@@ -39,12 +40,14 @@ class KappaResult(Result):
 
     For independent findings its methods are ``"agresti-coull"``, ``"logit"`` and
     ``"clopper-pearson"``. With clusters or more than two raters they are ``"guarded"``,
-    ``"logit"`` and ``"t"``.
+    ``"logit"`` and, for fixed raters, ``"t"``.
 
     Attributes
     ----------
     only_first, only_second, both
         The pooled counts of findings. None with more than two raters.
+    n_raters, raters
+        The size of a panel whose counts are None, and whether it is ``"fixed"`` or ``"random"``.
     cluster_kappas, cluster_weights
         Each cluster's own kappa and its weight in the estimate, by `cluster_labels` along the last
         axis. A cluster without findings is left out; if another dataset of the batch gives it
@@ -60,10 +63,20 @@ class KappaResult(Result):
     only_first: Values
     only_second: Values
     both: Values
+    n_raters: int | None = field(default=None, compare=False)
+    _is_against: bool = field(default=False, compare=False)
+    # Of random raters: their names, and their scaled influences along a last axis.
+    _rater_names: tuple[Hashable, ...] | None = field(default=None, compare=False)
+    _rater_influences: Array | None = None
 
     _measure = _name = "kappa"
-    _reported = (*_COUNTS, "cluster_kappas", "cluster_weights")
+    _reported = (*_COUNTS, "n_raters", "raters", "cluster_kappas", "cluster_weights")
     _lacks_a_null = "kappa has no value under chance; pass null="
+
+    @property
+    def raters(self) -> Literal["fixed", "random"]:
+        """Whether the interval speaks of these raters only, or of others like them too."""
+        return "fixed" if self._rater_terms is None else "random"
 
     @cached_property
     def cluster_kappas(self) -> Array | None:
@@ -109,15 +122,33 @@ class KappaResult(Result):
     def _methods(self) -> tuple[MethodName, ...]:
         if self.n_clusters is None and self.both is not None:
             return "agresti-coull", "logit", "clopper-pearson"
+        if self.raters == "random":
+            return "guarded", "logit"
         return ("logit", "t") if self._cluster_share is None else ("guarded", "logit", "t")
 
     def _method(self, name: TestName | None, others: tuple[TestName, ...]) -> Method:
         if str(name) in ("agresti-coull", "clopper-pearson") and name not in self._methods():
             raise InputError(
                 f"method is {name!r}, which would be too narrow for clusters or many raters; "
-                "leave it out, or pass 'logit' or 't'"
+                "leave it out, or pass 'logit'"
             )
         return super()._method(name, others)
+
+    def _resampled_methods(self) -> tuple[MethodName, ...]:
+        return () if self.raters == "random" else super()._resampled_methods()
+
+    def _options(self) -> tuple[str, ...]:
+        fixed = () if self.n_raters is None else (f"{self.n_raters} fixed raters",)
+        return ("against the panel",) * self._is_against + (super()._options() or fixed)
+
+    def _terms(self) -> RaterTerms:
+        assert self._rater_terms is not None
+        return RaterTerms.of(self._rater_terms)
+
+    def _with_fixed_raters(self) -> "KappaResult":
+        terms = self._terms()
+        fixed = {"se": np.sqrt(terms.units), "df": terms.units_df, "_rater_terms": None}
+        return finished(KappaResult, vars(self) | fixed)
 
 
 def free_response_kappa(
@@ -197,6 +228,7 @@ def free_response_kappa_findings(
     second: OptionalData = None,
     *others: Data,
     against: OptionalData = None,
+    raters: Literal["fixed", "random"] = "fixed",
     cluster: OptionalData = None,
     by: OptionalData = None,
     nan_policy: NanPolicy = "raise",
@@ -207,8 +239,7 @@ def free_response_kappa_findings(
 ) -> KappaResult:
     """Compute `free_response_kappa` from one row for each finding, for any number of raters.
 
-    More than two raters are pooled over all their pairs. They count as fixed: the interval allows
-    for other patients, but not for other raters.
+    More than two raters are pooled over all their pairs.
 
     Parameters
     ----------
@@ -220,6 +251,9 @@ def free_response_kappa_findings(
         The marks of one more rater, such as an algorithm. Only that rater's pairs with the panel
         are pooled. To ask whether it can stand in for one of them, `compare` this with the panel's
         own kappa.
+    raters : {"fixed", "random"}
+        Whether the interval speaks of this panel only, or of the population of raters from which
+        it is a sample of three or more. The rater `against` it is always fixed.
     cluster : array_like, optional
         The patient of each finding.
     nan_policy : {"raise", "omit"}
@@ -251,12 +285,43 @@ def free_response_kappa_findings(
     panel = read_panel(
         [first] if second is None and not others else [first, second, *others], against
     )
+    are_random = _core.choice(raters, "raters", ("fixed", "random")) == "random"
+    if are_random and len(panel.marks) < FEWEST_RATERS:
+        raise InputError(
+            f"raters is 'random', but the panel has {len(panel.marks)} raters; it needs three"
+        )
+    if are_random and n_resamples:
+        raise InputError(
+            "n_resamples would resample patients only, but raters is 'random'; leave one out"
+        )
     if panel.against is not None and len(panel.marks) == 1:
         panel = Panel([*panel.marks, panel.against], None, None)
-    fields = _fields(request, panel, are_marks=True)
+    fields = _fields(request, panel, are_marks=True, random_raters=are_random)
     if len(panel.marks) > 2 or panel.against is not None:
         fields |= dict.fromkeys(_COUNTS)
-    return _result(fields)
+        fields |= {"n_raters": len(panel.marks), "_is_against": panel.against is not None}
+    return _result(fields | _of_random_raters(fields, panel) if are_random else fields)
+
+
+def _of_random_raters(fixed: dict[str, Any], panel: Panel) -> dict[str, Any]:
+    """Return the fields that differ from the `fixed` ones, among which the core lists its terms."""
+    by_unit, count = dict(fixed["_by_unit"]), len(panel.marks)
+    shape = by_unit["sizes"].shape
+    found = by_unit.pop("rater_terms").reshape(*shape, 3)
+    raters, interaction, present = found[..., 0], found[..., 1], found[..., 2]
+    terms = RaterTerms(fixed["se"] ** 2, fixed["df"], raters, interaction, present, present)
+    fields = terms.fields(fixed["status"])
+    # The default's step for skew is this times the standard error, and is the units' alone.
+    fields["_acceleration"] = (
+        fixed["_acceleration"] * fixed["se"] / np.maximum(fields["se"], 1e-300)
+    )
+    fields["_rater_influences"] = by_unit.pop("rater_influences").reshape(*shape, count)
+    if "interactions" in by_unit:
+        by_unit["interactions"] = by_unit["interactions"].reshape(-1, count)
+    return {name: frozen(unwrapped(value)) for name, value in fields.items()} | {
+        "_by_unit": by_unit if "pseudovalues" in by_unit else None,
+        "_rater_names": panel.names,
+    }
 
 
 def _fields(
@@ -293,5 +358,10 @@ def _result(fields: dict[str, Any]) -> KappaResult:
         why_no_se = "cluster puts all findings in one cluster; it needs findings in two or more"
         if result.n_clusters is None:
             why_no_se = "there is only one finding; it needs two or more"
+        if result.raters == "random":
+            why_no_se = (
+                "it needs three raters in pairs, and a finding that is left without any one rater "
+                "and unit"
+            )
         gaps.report(result, f"{raters} rater has a finding; it needs at least one", why_no_se)
     return result
