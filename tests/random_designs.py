@@ -23,6 +23,9 @@ TUNING, FRESH = range(1000), range(1000, 2000)
 COPIES = 400
 MOST_ROWS = 6000
 ROWS_AT_ONCE = 200_000
+# In standard deviations, for a normal estimate with a known variance: the distance at which its
+# power is 0.8, and the mean score of its 95% interval.
+NEAR, PERFECT_SCORE = 2.8, 4.676
 
 NAMES = {"pk": "P_K", "bsa": "BSA", "kappa": "kappa"}
 CHANCE = {"pk": 0.5, "bsa": 0, "kappa": 0.5}  # Kappa has none, so its power is against 0.5.
@@ -46,29 +49,44 @@ class Design(NamedTuple):
     def run(self, replicates, methods=(None,), n_resamples=0):
         """Return each method's `Figures`, all from the same datasets."""
         rng = np.random.default_rng(zlib.crc32(self.description.encode()))
-        step, limits = max(ROWS_AT_ONCE // self.rows, 1), []
+        step, estimates, limits = max(ROWS_AT_ONCE // self.rows, 1), [], []
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ag.UndefinedWarning)
             for done in range(0, replicates, step):
                 batch = self.trial(rng, min(step, replicates - done), n_resamples)
+                estimates.append(batch.estimate)
                 limits.append([batch.confidence_interval(method=method) for method in methods])
-        return [self._figures(*ends) for ends in np.concatenate(limits, axis=-1)]
+        deviation = np.nanstd(np.concatenate(estimates))
+        return [self._figures(*ends, deviation) for ends in np.concatenate(limits, axis=-1)]
 
-    def _figures(self, low, high):
+    def _figures(self, low, high, deviation):
         defined = ~np.isnan(low + high)
         low, high = low[defined], high[defined]
         sides = np.mean(low > self.truth), np.mean(high < self.truth)
-        power = np.mean(low > self.null if self.truth > self.null else high < self.null)
-        return Figures(1 - sum(sides), max(sides), np.median(high - low), power, len(low))
+        margins = low - self.truth if self.truth >= self.null else self.truth - high
+        misses = np.maximum(low - self.truth, 0) + np.maximum(self.truth - high, 0)
+        return Figures(
+            coverage=1 - sum(sides),
+            worse_side=max(sides),
+            width=np.median(high - low),
+            power=np.mean(margins > -NEAR * deviation),
+            score=np.mean(high - low + 40 * misses) / (PERFECT_SCORE * deviation or np.nan),
+            count=len(low),
+        )
 
 
 class Figures(NamedTuple):
-    """Over the `count` datasets that have an interval."""
+    """Over the `count` datasets that have an interval.
+
+    `power` is against a null `NEAR` true standard deviations from the truth, on the side of chance.
+    `score` is Winkler's interval score, over that of a normal estimate with a known variance.
+    """
 
     coverage: float
     worse_side: float
     width: float
     power: float
+    score: float
     count: int
 
     def allowance(self, share):
