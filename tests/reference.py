@@ -220,14 +220,16 @@ def by_counting(name, x, y, ties="half"):
     return estimate, estimate - (rows - 1) * change
 
 
-def guarded_pvalue(first, second, se, df, null=0):
+def guarded_pvalue(first, second, se, b, df, null):
     """That of a difference on [0, 1]. A result is its e, se, U, W and share of ties."""
     gap, ratio = first[0] - second[0] - null, se**2 / (first[1] ** 2 + second[1] ** 2)
     step = growth = 0
     for (e, s, u, w, ties), sign in ((first, np.sign(gap)), (second, -np.sign(gap))):
         step = max(step, min(ratio, 1) * w * sign * (e - 0.5), u * ties / 2, u * u)
         growth += sign * s**2 * (2 * e - 1) / (e * (1 - e))
-    statistic = abs(gap) / np.sqrt(se**2 + ratio * max(growth, 0) * abs(gap))
+    d = first[0] - second[0]
+    outward = 1.5 * b * np.clip(d / se, -1, 1) if d * gap < 0 else 0
+    statistic = abs(gap) / np.sqrt(se**2 + max(ratio * growth, outward, 0) * abs(gap))
     return max(2 * stats.t.sf(statistic, df), np.exp(-abs(gap) / step))
 
 

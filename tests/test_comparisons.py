@@ -48,10 +48,11 @@ def test_paired_against_literal_pseudovalues(name, options, cluster):
         )
         for key, result in comparison.results.items()
     }
-    for (a, b), null in itertools.product(itertools.permutations("abc", 2), (0, 0.1, 0.5)):
+    for (a, b), null in itertools.product(itertools.permutations("abc", 2), (0, 0.1, 0.2, 0.5)):
         difference = comparison.differences[a, b]
+        skew = reference.skew_step(pseudovalues["abc".index(a)] - pseudovalues["abc".index(b)])
         expected = reference.guarded_pvalue(
-            terms[a], terms[b], difference.se / width, df, null / width
+            terms[a], terms[b], difference.se / width, skew / width, df, null / width
         )
         assert_close(difference.test(null).pvalue / expected, 1, 1e-9)
 

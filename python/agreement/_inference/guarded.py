@@ -16,6 +16,8 @@ from agreement._values import larger, smaller
 
 # Keeps a step or a variance of 0 out of denominators.
 _TINY = 1e-100
+# A count's variance grows by 1 of its jumps. A sample that falls short also understates the jump.
+_SKEW_GROWTH = 1.5
 
 
 class Guard(NamedTuple):
@@ -108,11 +110,11 @@ class GuardedDifference(Guarded):
             half = square * growth / 2
             return half + np.sqrt(half * half + square * variance)
 
-        return _around(summary, margin(summary.growth_down), margin(summary.growth_up))
+        return _around(summary, *map(margin, self._growths(summary)))
 
     def _statistic(self, summary: Summary, null: float) -> Floats:
         gap = self._gap(summary, null)
-        growth = np.where(gap > 0, summary.growth_down, summary.growth_up)
+        growth = np.where(gap > 0, *self._growths(summary))
         statistic: Floats = gap / np.sqrt(summary.se * summary.se + growth * np.abs(gap))
         return statistic
 
@@ -127,6 +129,20 @@ class GuardedDifference(Guarded):
 
     def _reason(self, summary: Summary, side: int) -> str:
         return "a few more {units} could move it"
+
+    def _growths(self, summary: Summary) -> Limits:
+        """Return how fast the variance grows below the estimate, and above it.
+
+        A difference that a few units make varies more the larger it is, as a count does. That holds
+        away from 0 only, and sets in over the first standard error, so that no limit jumps.
+        """
+        side = smaller(larger(summary.estimate / (summary.se + _TINY), -1.0), 1.0)
+        skew = _SKEW_GROWTH * _skew(summary)
+        # Results on different units have no skew to tell, but NaN.
+        return (
+            np.fmax(summary.growth_down, skew * smaller(side, 0.0)),
+            np.fmax(summary.growth_up, skew * larger(side, 0.0)),
+        )
 
 
 def guard_of(first: Summary, second: Summary, se: Floats) -> Guard:
@@ -191,9 +207,14 @@ def _toward_chance(summary: Summary, proportion: Floats, new_unit: Floats) -> Li
 def _three_steps(summary: Summary) -> tuple[Limits, Floats, Floats]:
     """Of rows at chance, of a row that crosses the others, and of units that skew the sample."""
     proportion, new_unit = summary.proportion, _new_unit_share(summary)
-    spread = summary.se * np.sqrt(summary.units / larger(summary.units - 1.0, 1.0))
     return (
         _toward_chance(summary, proportion, new_unit),
         new_unit * smaller(proportion, 1 - proportion),
-        summary.acceleration * spread * (6 / summary.scale.slope(proportion)),
+        _skew(summary) / summary.scale.slope(proportion),
     )
+
+
+def _skew(summary: Summary) -> Floats:
+    """The sum of the cubes of the units' influences, over that of their squares."""
+    root: Floats = np.sqrt(36 * summary.units / larger(summary.units - 1.0, 1.0))
+    return summary.acceleration * summary.se * root

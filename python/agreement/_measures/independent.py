@@ -68,6 +68,7 @@ def compare_independent(
         labels=shared_labels({"first": first, "second": second}, np.shape(status)),
         _units=units,
         _has_strata=first._has_strata and second._has_strata,
+        _acceleration=np.nan,
         _is_paired=False,
         _rater_terms=terms,
     )
