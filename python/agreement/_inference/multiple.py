@@ -42,7 +42,7 @@ def hotelling(estimates: Array, covariance: Array, df: Array) -> HypothesisTest:
     variances = np.einsum("...ii->...i", covariance)
     takes_part = np.isfinite(estimates + variances)
     count = takes_part.sum(axis=-1, keepdims=True)
-    median = np.take_along_axis(np.sort(np.where(takes_part, df, np.nan)), count // 2, -1)
+    median = median_df(df, takes_part)
     # A result with fewer pays for them itself, with the variance that keeps its interval's width.
     excess = np.maximum((t_quantile(df, 0.025) / t_quantile(median, 0.025)) ** 2 - 1, 0)
     identity, both = np.eye(df.shape[-1]), takes_part[..., None] & takes_part[..., None, :]
@@ -61,6 +61,12 @@ def hotelling(estimates: Array, covariance: Array, df: Array) -> HypothesisTest:
     within = median - rank + 1
     t_squared = np.sum(squares / spreads, axis=-1, where=has_spread)
     return _f_test(t_squared * within / (rank * median), rank, within)
+
+
+def median_df(df: Array, takes_part: Array) -> Array:
+    """Return the upper median, keeping the last axis."""
+    middle = takes_part.sum(axis=-1, keepdims=True) // 2
+    return np.take_along_axis(np.sort(np.where(takes_part, df, np.nan)), middle, -1)
 
 
 def _f_test(statistic: Array, between: Array, within: Array) -> HypothesisTest:

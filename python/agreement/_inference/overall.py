@@ -41,12 +41,10 @@ def overall_test(pairs: Contrasts) -> HypothesisTest:
 
 def _welch(pairs: Contrasts) -> HypothesisTest:
     results = pairs.stacked
-    variances, centres = _variances_of_widths(pairs), results.estimate
+    variances, centres = _variances_of_limits(pairs), results.estimate
     if pairs.test_name != "guarded":
-        variances, centres = (
-            np.where(results.se > 0, results.se**2, variances),
-            results.jackknife_estimate,
-        )
+        variances = np.where(results.se > 0, results.se**2, variances)
+        centres = results.jackknife_estimate
     return multiple.welch_anova(np.asarray(centres), variances, np.asarray(results.df))
 
 
@@ -63,13 +61,23 @@ def _hotelling(pairs: Contrasts) -> HypothesisTest:
     return multiple.hotelling(np.asarray(centres), covariance, np.asarray(df))
 
 
-def _variances_of_widths(pairs: Contrasts) -> Array:
-    """Return the variances that would give t intervals as wide as the results' own."""
-    intervals = (
-        result.confidence_interval(0.95, result._test_name(None)) for result in pairs.results
-    )
-    widths = np.stack([np.broadcast_to(high - low, pairs.shape) for low, high in intervals], -1)
-    variances: Array = (widths / (2 * t_quantile(pairs.stacked.df, 0.025))) ** 2
+def _variances_of_limits(pairs: Contrasts) -> Array:
+    """Return the variances whose t intervals reach as far toward the others as the results' own.
+
+    A result with fewer degrees of freedom than most pays for them with a larger variance.
+    """
+    results = pairs.stacked
+    intervals = (each.confidence_interval(0.95, each._test_name(None)) for each in pairs.results)
+    limits = [[np.broadcast_to(end, pairs.shape) for end in ends] for ends in intervals]
+    low, high = np.stack(limits, -1)
+    weights = np.nan_to_num((high - low) ** -2.0)
+    centre = np.nansum(weights * results.estimate, axis=-1) / weights.sum(axis=-1)
+    estimates = np.asarray(results.estimate)
+    margins = np.where(estimates > centre[..., None], low, high) - estimates
+    # All may lie at one end of the scale, where they have no margin outward.
+    margins = np.where(margins == 0, high - low, margins)
+    df = np.maximum(results.df, multiple.median_df(np.asarray(results.df), weights > 0))
+    variances: Array = (margins / t_quantile(df, 0.025)) ** 2
     return variances
 
 
@@ -82,7 +90,7 @@ def _added_variances(pairs: Contrasts) -> Array:
     statistic[by_steps] = special.stdtrit(df[by_steps], pvalue[by_steps] / 2)
     excess = np.nan_to_num((every.estimate / statistic) ** 2 - every.se**2, posinf=0)
     # The less certain result of a pair takes more, or a small group would blur all the others.
-    weights = _variances_of_widths(pairs)
+    weights = _variances_of_limits(pairs)
     excess /= weights[..., first] + weights[..., second]
     largest = np.zeros(weights.shape)
     for places in (first, second):
