@@ -70,6 +70,7 @@ class Design(NamedTuple):
             worse_side=max(sides),
             width=np.median(high - low),
             power=np.mean(margins > -NEAR * deviation),
+            rejection=np.mean((low > self.null) | (high < self.null)),
             score=np.mean(high - low + 40 * misses) / (PERFECT_SCORE * deviation or np.nan),
             count=len(low),
         )
@@ -78,14 +79,16 @@ class Design(NamedTuple):
 class Figures(NamedTuple):
     """Over the `count` datasets that have an interval.
 
-    `power` is against a null `NEAR` true standard deviations from the truth, on the side of chance.
-    `score` is Winkler's interval score, over that of a normal estimate with a known variance.
+    `power` is against a null `NEAR` true standard deviations from the truth, on the side of chance,
+    and `rejection` against chance itself. `score` is Winkler's interval score, over that of a
+    normal estimate with a known variance.
     """
 
     coverage: float
     worse_side: float
     width: float
     power: float
+    rejection: float
     score: float
     count: int
 

@@ -1,8 +1,11 @@
 """Default 95% intervals cover, on a sample of the designs of docs/coverage.md."""
 
+import hard_designs
 import numpy as np
 import pytest
 import random_designs as designs
+
+import agreement as ag
 
 SEEDS = designs.FRESH[:12]
 REPLICATES = 1000
@@ -37,3 +40,24 @@ def test_the_default_interval_is_not_much_wider(families, most):
 @pytest.mark.parametrize("family", ["rows", "clusters", "paired rows", "paired clusters"])
 def test_the_sample_holds_both_measures(family):
     assert {designs.design(family, seed).measure for seed in SEEDS} == {"pk", "bsa"}
+
+
+@pytest.mark.parametrize("design", hard_designs.PLAIN, ids=lambda design: design.description[:12])
+def test_plain_findings_have_the_usual_power(design):
+    usual = "logit" if design.null else "t-adjusted"
+    default, usual = design.run(min(4_000_000 // design.rows, 2000), [None, usual])
+    assert default.coverage >= 0.92
+    assert default.rejection >= usual.rejection - 0.02 > 0.7
+
+
+@pytest.mark.parametrize("design", hard_designs.SPARSE, ids=lambda design: design.description[:12])
+def test_sparse_evidence_is_covered(design):
+    assert design.run(REPLICATES)[0].coverage >= 0.95
+
+
+@pytest.mark.parametrize("controls", [1, 4])
+def test_matched_sets_have_the_true_standard_error(controls):
+    y = np.tile([1] + [0] * controls, 60)
+    x = np.random.default_rng(0).normal(0.7 * y, size=(4000, len(y)))
+    batch = ag.pk(x, y, strata=np.arange(60).repeat(controls + 1))
+    assert np.sqrt(np.mean(batch.se**2)) == pytest.approx(batch.estimate.std(), rel=0.04)

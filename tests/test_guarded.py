@@ -172,6 +172,12 @@ def test_screening_finds_signal_and_not_noise():
     assert strong.test(method="independence").pvalue[strong.estimate > 0.9].max() < 1e-8
 
 
+def test_screening_rare_flags_against_rare_cases_discovers_nothing():
+    flags, y = np.random.default_rng(0).random((20, 2000, 150)) < 0.02, np.arange(150) < 15
+    least = ag.pk(flags, y).test(method="independence").pvalue.min(axis=-1)
+    assert np.sum(least < 0.05 / 2000) <= 2
+
+
 @given(datasets(most_rows=200))
 def test_independence_against_kendalls_test(data):
     x, y = data
