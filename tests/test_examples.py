@@ -18,7 +18,6 @@ def test_the_papers_are_reproduced(capsys):
     assert float(first_kappa[3]) == pytest.approx(0.9305, abs=0.004)
 
 
-def test_power_rises_with_the_patients(capsys):
-    powers = [float(line[1]) for line in lines_of("power.py", capsys)[2:]]
-    assert powers == sorted(powers)
-    assert powers[0] < 0.5 < 0.9 < powers[-1]
+def test_the_planned_sizes_have_their_power(capsys):
+    aims, _, powers, *_ = zip(*lines_of("power.py", capsys)[1:], strict=True)
+    assert list(map(float, powers)) == pytest.approx(list(map(float, aims)), abs=0.04)

@@ -18,6 +18,7 @@ from agreement._measures.paired import compare_paired
 from agreement._measures.pk import Pairs, PKResult, level_areas, pk, pk_table
 from agreement._result import Result
 from agreement._simulation.draws import draw_findings, draw_ordinal
+from agreement._simulation.planning import sample_size
 from agreement._simulation.simulate import simulate
 from agreement._simulation.summary import Simulation, Simulations
 
@@ -52,6 +53,7 @@ __all__ = [
     "level_areas",
     "pk",
     "pk_table",
+    "sample_size",
     "simulate",
 ]
 

@@ -96,6 +96,8 @@ class Result:
     _confined_share: Values = None
     _scarce_level: Values = field(default=0, compare=False)
     _scarce_units: Values = field(default=0, compare=False)
+    # The clusters of a kappa, with those that have no findings and so are no units.
+    _given_clusters: Values = field(default=0, compare=False)
     # The `RaterTerms` of random raters.
     _rater_terms: Array | None = None
     _by_unit: dict[str, Array] | None = None

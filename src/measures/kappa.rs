@@ -9,7 +9,13 @@ use crate::runtime::memory::refill;
 use crate::runtime::simd::{WIDTH, added, powers, vectorized};
 
 report! {
-    KappaReport { only_first: i64, only_second: i64, both: i64 }
+    KappaReport {
+        only_first: i64,
+        only_second: i64,
+        both: i64,
+        /// With findings or without.
+        clusters: i64 as "_given_clusters",
+    }
 }
 
 /// The findings of a dataset or of one unit, counted once for each pair of raters.

@@ -89,7 +89,7 @@ impl Study for FindingStudy<'_> {
             let piece = datasets.start + piece.start..datasets.start + piece.end;
             let tallies = scratch.pool.reader.read_across(counts, piece.clone())?;
             for (dataset, tally) in piece.zip(tallies) {
-                let (report, findings) = (report_of(tally.pairs), tally.findings as usize);
+                let (report, findings) = (report_of(tally.pairs, 0), tally.findings as usize);
                 let pooled = pooled(&report);
                 let jackknife = pooled.independent(findings, false);
                 let summary = Summary::new(
@@ -347,24 +347,26 @@ impl FindingStudy<'_> {
         if self.random_raters {
             place_rows(unit_of_row, &codes.of_row, counts)?;
         }
+        let clusters = keys.len();
         keep_with_findings(keys, counts);
         keep_with_findings(rows, counts);
         keep_with_findings(units, counts);
         counts.retain(|&count| count > 0.0);
         Ok(Totals {
-            report: report_of(pairs.map(|total| total as u64)),
+            report: report_of(pairs.map(|total| total as u64), clusters),
             findings: findings as usize,
             unread,
         })
     }
 }
 
-fn report_of(pairs: [u64; 3]) -> KappaReport {
+fn report_of(pairs: [u64; 3], clusters: usize) -> KappaReport {
     let [only_first, only_second, both] = pairs.map(|total| total as i64);
     KappaReport {
         only_first,
         only_second,
         both,
+        clusters: clusters as i64,
     }
 }
 

@@ -122,6 +122,7 @@ class Contrasts:
             cluster_labels=first.cluster_labels if self.on_same_rows else None,
             adjusted_pvalue=lambda: unwrapped(self.adjusted_pvalues[..., place]),
             bootstrap_distribution=self._resamples(a, b),
+            _given_clusters=0 if self.on_same_rows else self._given_clusters(a, b),
         )
 
     def every(self) -> Difference:
@@ -192,6 +193,12 @@ class Contrasts:
             _has_strata=self.results[0]._has_strata,
             **fields,
         )
+
+    def _given_clusters(self, a: int, b: int) -> Values:
+        """Of results that share clusters, take the fewer to be among the others."""
+        first, second = (self.results[at]._given_clusters for at in (a, b))
+        shared = self.figures["shared"][..., self._among_all(a, b)]
+        return np.where(shared > 0, np.maximum(first, second), first + second)
 
     def _resamples(self, a: int, b: int) -> Array | None:
         first, second = (self.results[at].bootstrap_distribution for at in (a, b))

@@ -71,6 +71,9 @@ def compare_independent(
         _acceleration=np.nan,
         _is_paired=False,
         _rater_terms=terms,
+        _given_clusters=np.broadcast_to(
+            first._given_clusters + second._given_clusters, np.shape(status)
+        ),
     )
 
 
