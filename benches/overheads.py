@@ -104,6 +104,12 @@ def batches():
     results = {measure: measure(x, y) for measure in (ag.pk, ag.bsa)}
     name = "the default interval of datasets of 20, against their measure"
     yield Overhead(name, on(x, y), lambda measure: results[measure].confidence_interval(), 0.5)
+    yield Overhead(
+        "the default test of datasets of 20, against their interval",
+        lambda measure: results[measure].confidence_interval(),
+        lambda measure: results[measure].test(),
+        2,
+    )
 
 
 GROUPS = options, patients, containers, batches

@@ -7,6 +7,7 @@ from samples import MEASURES, TABLES, X, Y, assert_close, each_measure, noisy
 from scipy import stats
 
 import agreement as ag
+from agreement._inference.student import t_tail
 
 x, y = noisy(40)
 PAIRED = ag.compare_paired({"a": x, "b": x + noisy(40, seed=1)[0]}, y).differences["a", "b"]
@@ -150,3 +151,13 @@ def test_large_tables_against_rational_arithmetic(scale):
 def test_bad_options(call, message):
     with pytest.raises(ag.InputError, match=message):
         call(ag.pk(X, Y))
+
+
+def test_the_tail_of_students_t_is_scipys_and_the_same_for_one_as_for_many():
+    rng = np.random.default_rng(0)
+    df = rng.choice([*range(1, 260), *range(1, 12), 7.5, np.inf, np.nan], 20_000)
+    statistic = rng.choice([0, 0.25, 32, np.inf, np.nan, *rng.lognormal(1, 1.5, 2000)], 20_000)
+    tails = t_tail(df, statistic)
+    np.testing.assert_allclose(tails, stats.t.sf(statistic, df), rtol=1e-12)
+    np.testing.assert_array_equal(tails, list(map(t_tail, df.tolist(), statistic.tolist())))
+    assert set(tails[(statistic == 0) & (df > 0)]) == {0.5}

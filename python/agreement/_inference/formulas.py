@@ -5,6 +5,7 @@
 
 import numpy as np
 
+from agreement._inference.student import t_tail
 from agreement._inference.summary import HypothesisTest, Summary
 from agreement._input.arrays import factorize
 from agreement._lazy import special
@@ -25,12 +26,6 @@ def t_quantile(df: Floats, tail: float) -> Floats:
     codes, distinct = factorize(np.fmax(df, 0))
     quantiles: Array = abs(special.stdtrit(distinct, tail)).take(codes)
     return quantiles
-
-
-def t_tail(df: Floats, statistic: Floats) -> Floats:
-    """Return the chance that Student's t exceeds a statistic that is not negative."""
-    tail: Floats = special.stdtr(df, np.negative(statistic))
-    return tail
 
 
 def pvalue_of(tail: Floats, side: Floats, alternative: Alternative) -> Floats:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement._inference import formulas
+from agreement._inference.student import t_tail
 from agreement._inference.summary import HypothesisTest, Summary
 from agreement._types import Alternative, Floats, Limits
 from agreement._values import larger, smaller
@@ -49,7 +50,7 @@ class Guarded:
             statistic, gap = self._statistic(piece, null), self._gap(piece, null)
             down, up = self._steps(piece)
             by_steps = np.exp(-np.abs(gap) / (np.where(gap > 0, down, up) + _TINY)) / 2
-            by_t = formulas.t_tail(piece.df, np.abs(statistic))
+            by_t = t_tail(piece.df, np.abs(statistic))
             tail = np.fmax(by_t, by_steps)
             return (
                 np.where(by_steps > by_t, np.nan, statistic),
