@@ -71,6 +71,15 @@ def test_a_result_says_widened_just_when_it_is():
     assert 30 < is_wider.sum() < len(batch) - 30
 
 
+def test_a_wide_difference_says_why():
+    patient, outcome = np.arange(400) // 20, np.arange(400) % 2
+    new = np.random.default_rng(0).normal(2 * outcome)
+    old = np.where((patient < 2) & (outcome == 1), new - 3, new)
+    pairs = ag.compare_paired({"new": new, "old": old, "same": new}, outcome, cluster=patient)
+    assert "widened: its error is skewed" in str(pairs.differences["new", "old"])
+    assert "widened: a few more clusters could move it" in str(pairs.differences["new", "same"])
+
+
 def test_one_pair_has_no_overall_test_and_no_adjustment():
     two, three = (
         str(ag.compare_paired({at: x + at * noisy(240, seed=at)[0] for at in range(count)}, y))

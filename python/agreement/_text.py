@@ -128,7 +128,7 @@ def ends(count: int, most: int) -> Array:
 def of_tables(title: str, tables: Sequence[Table], levels: Array | None = None) -> str:
     """Lay out tables in common columns. What all rows of the first have goes in the title."""
     first = [result for _, result in tables[0].rows]
-    common = [word for word in first[0].options if all(word in own.options for own in first)]
+    common = [word for word in first[0].options if all(word in result.options for result in first)]
     methods = dict.fromkeys(result.method for table in tables for _, result in table.rows)
     named = [] if list(methods) == ["guarded"] else [f"{' and '.join(methods)} intervals"]
     spec = number_format(result.se for table in tables for _, result in table.rows)
@@ -167,23 +167,27 @@ def _columns(table: Table, spec: str) -> list[list[str]]:
     names, results = zip(*table.rows, strict=True)
     columns = [
         [table.heading, *names],
-        [_capitalized(results[0].name), *(_number(own.estimate, spec) for own in results)],
-        ["se", *(_number(own.se, spec) for own in results)],
+        [_capitalized(results[0].name), *(_number(result.estimate, spec) for result in results)],
+        ["se", *(_number(result.se, spec) for result in results)],
     ]
-    if any(own.bootstrap_se is not None for own in results):
-        columns.append(["bootstrap se", *(_number(own.bootstrap_se, spec) for own in results)])
-    columns.append(["95% CI", *(_interval(own, spec) for own in results)])
-    if not all(math.isnan(own.pvalue) for own in results):
-        columns.append(["p", *(_p(own.pvalue) for own in results)])
+    if any(result.bootstrap_se is not None for result in results):
+        columns.append(
+            ["bootstrap se", *(_number(result.bootstrap_se, spec) for result in results)]
+        )
+    columns.append(["95% CI", *(_interval(result, spec) for result in results)])
+    if not all(math.isnan(result.pvalue) for result in results):
+        columns.append(["p", *(_p(result.pvalue) for result in results)])
         if table.adjust and table.total > 1:
             heading = f"p ({table.adjust.capitalize()})"
-            columns.append([heading, *(_p(own.adjusted_pvalue) for own in results)])
+            columns.append([heading, *(_p(result.adjusted_pvalue) for result in results)])
     if table.has_sizes:
-        columns.append(["n", *(str(own.n) for own in results)])
-        if any(own.n_clusters is not None for own in results):
-            columns.append([results[0].cluster_word, *(_number(own.n_clusters) for own in results)])
-        if any(own.n_omitted for own in results):
-            columns.append(["omitted", *(_number(own.n_omitted) for own in results)])
+        columns.append(["n", *(str(result.n) for result in results)])
+        if any(result.n_clusters is not None for result in results):
+            columns.append(
+                [results[0].cluster_word, *(_number(result.n_clusters) for result in results)]
+            )
+        if any(result.n_omitted for result in results):
+            columns.append(["omitted", *(_number(result.n_omitted) for result in results)])
     return columns
 
 

@@ -131,7 +131,7 @@ def clopper_pearson(successes: Floats, trials: Floats, tail: float) -> Limits:
 
 
 def _beta_quantile(a: Array, b: Array, probability: float) -> Array:
-    """SciPy's inverse is far off for some arguments, so check it against the sound `betainc`."""
+    """SciPy 1.17's is far off for some, such as (1000, 9090, 0.975), so check it by `betainc`."""
     roots: Array = special.betaincinv(a, b, probability)
     slack = 1e-10 * np.minimum(roots, 1 - roots) + 2 * np.spacing(roots)
     below = special.betainc(a, b, np.maximum(roots - slack, 0))

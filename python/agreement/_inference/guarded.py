@@ -104,6 +104,12 @@ class Guarded:
 class GuardedDifference(Guarded):
     """Student's t on a variance that grows as the null moves the results toward chance."""
 
+    def why_wider(self, summary: Summary, tail: float) -> str | None:
+        """Name a step, or else the growth if that adds over a tenth to the t interval's width."""
+        low, high = self._usual(summary, tail)
+        has_grown = high - low > 2.2 * formulas.t_quantile(summary.df, tail) * summary.se
+        return super().why_wider(summary, tail) or ("its error is skewed" if has_grown else None)
+
     def _usual(self, summary: Summary, tail: float) -> Limits:
         square, variance = formulas.t_quantile(summary.df, tail) ** 2, summary.se * summary.se
 
