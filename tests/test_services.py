@@ -305,7 +305,7 @@ def test_importing_and_small_calls_are_quiet_and_light():
         import agreement as ag
         ag.pk([1, 3, 2, 4], [0, 0, 1, 1]), ag.free_response_kappa(1, 2, 3)
         assert len(os.listdir("/proc/self/task")) == threads
-        assert not {"scipy", "pandas", "narwhals", "matplotlib", "tqdm"} & set(sys.modules)
+        assert not {"scipy", "pandas", "matplotlib", "tqdm"} & set(sys.modules)
     """
     assert run(code, prelude="") == ""
 
@@ -359,13 +359,12 @@ def test_room_for_a_stack_and_little_else(spare):
     [
         ("ag.pk(x, y).confidence_interval()", "scipy.special._ufuncs"),
         ("ag.pk(x, y, n_resamples=9)", "numpy.random._generator"),
-        ("ag.pk(x, pandas.Series(y, dtype='Int64'))", "narwhals.series"),
+        ("ag.pk(x, y).to_frame(backend='pyarrow')", "pyarrow.lib"),
     ],
 )
 def test_forking_during_a_lazy_import(call, module):
     code = f"""
         import os, signal, sys, threading, time
-        {"import pandas" if "pandas" in call else ""}
         import agreement as ag
         x, y, inside = [1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2], threading.Event()
         class Slow:
@@ -385,6 +384,33 @@ def test_forking_during_a_lazy_import(call, module):
             {call}
             os._exit(0)
         assert os.waitpid(child, 0)[1] == 0
+    """
+    assert run(code, prelude="") == ""
+
+
+@pytest.mark.parametrize("lock", ["logging's", "the program's"])
+def test_a_fork_hook_that_holds_what_an_import_needs(lock):
+    code = f"""
+        import os, signal, sys, threading, time
+        signal.alarm(30)
+        import agreement as ag
+        import logging
+        lock, inside, is_own = threading.Lock(), threading.Event(), {lock != "logging's"}
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release)
+        def slow(event, details):
+            if event == "import" and details[0] == "scipy.special._ufuncs" and not inside.is_set():
+                inside.set()
+                time.sleep(0.3)
+                with lock if is_own else threading.Lock():
+                    logging.getLogger("some library")
+        sys.addaudithook(slow)
+        result = ag.pk([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2])
+        threading.Thread(target=result.confidence_interval).start()
+        assert inside.wait(30)
+        if not (child := os.fork()):
+            signal.alarm(20)
+            os._exit(0 if is_own or result.confidence_interval() else 1)
+        assert os.waitpid(child, 0)[1] == 0 and result.confidence_interval()
     """
     assert run(code, prelude="") == ""
 

@@ -1,20 +1,47 @@
 """Imports that are too slow for start-up, made so that a fork cannot catch one half done."""
 
+import contextlib
 import importlib
+
+# Imports take logging's lock. Its fork hook, being registered first, then runs after the one below.
+import logging  # noqa: F401
 import os
 import sys
 import threading
 from typing import TYPE_CHECKING, Any
 
-# A child would wait for ever on an import that another thread had begun, so a fork waits for this.
+# Some other hook may hold what an import needs, so a fork waits no longer than so many seconds.
+_PATIENCE = 5
+
+
+class _Imports:
+    """A lock that a fork waits for, since a child would wait for ever on a half-done import."""
+
+    def __init__(self) -> None:
+        self._renew()
+        if sys.platform != "win32":
+            os.register_at_fork(
+                before=lambda: self._lock.acquire(timeout=_PATIENCE),
+                after_in_parent=self._release_if_held,
+                after_in_child=self._renew,
+            )
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._release_if_held()
+
+    def _renew(self) -> None:
+        self._lock = threading.RLock()
+
+    def _release_if_held(self) -> None:
+        with contextlib.suppress(RuntimeError):
+            self._lock.release()
+
+
 # Hold it also around calls into libraries that import on first use.
-importing = threading.RLock()
-if sys.platform != "win32":
-    os.register_at_fork(
-        before=importing.acquire,
-        after_in_parent=importing.release,
-        after_in_child=importing.release,
-    )
+importing = _Imports()
 
 
 class _Module:
@@ -25,8 +52,9 @@ class _Module:
         if member.startswith("__"):
             raise AttributeError(member)
         with importing:
-            setattr(self, member, found := getattr(importlib.import_module(self._name), member))
-        return found
+            value = getattr(importlib.import_module(self._name), member)
+        setattr(self, member, value)
+        return value
 
 
 if TYPE_CHECKING:
@@ -35,9 +63,8 @@ if TYPE_CHECKING:
 
     from agreement._input import frames
 else:
-    random, special, frames = map(
-        _Module, ["numpy.random", "scipy.special", "agreement._input.frames"]
-    )
+    random, special = _Module("numpy.random"), _Module("scipy.special")
+    frames = _Module("agreement._input.frames")
 tqdm = _Module("tqdm.std")
 
 __all__ = ["frames", "importing", "random", "special", "tqdm"]
