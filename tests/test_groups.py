@@ -132,7 +132,7 @@ def test_a_data_frame_of_patients_with_a_gap():
     [
         (lambda: ag.pk([X, X], Y, by=Y), "by splits the rows of one dataset"),
         (lambda: ag.pk(X, Y, by=[1, 1, None, 2, 2, 2]), "by is missing at row 2"),
-        (lambda: ag.pk(X, Y, by=list("aaAbbb")), "by has both 'a' at row 0 and 'A'"),
+        (lambda: ag.pk(X, Y, by=[*"aa", "a ", *"bbb"]), "by has both 'a' at row 0 and 'a '"),
         (lambda: ag.pk(X, Y, by=[1, 2]), "by has 2 rows"),
         (lambda: ag.level_areas([X, X], Y), "level_areas takes the rows of one dataset"),
         (lambda: ag.level_areas(range(3000), range(3000)), "3000, above the limit of 500"),
@@ -304,3 +304,24 @@ def test_data_frames_are_paired_by_position_unless_their_labels_object():
     assert ag.compare_independent(batch("a", "b"), batch("c", "d")).labels is None
     with pytest.raises(ag.InputError, match="same order"):
         ag.compare_independent(batch("a", "b"), batch("b", "a"))
+
+
+@pytest.mark.parametrize("role", ["cluster", "strata"])
+@pytest.mark.parametrize("datasets", [2, 3])
+def test_several_columns_of_labels_beside_a_batch_are_refused(role, datasets):
+    ids, batch = pd.DataFrame({"site": PATIENT % 3, "id": PATIENT}), np.array([x, -x, x][:datasets])
+    for call in (
+        lambda: ag.pk(batch, y, **{role: [ids.site, ids.id]}),
+        lambda: ag.pk(batch, y, **{role: [PATIENT % 3, pl.Series(PATIENT)]}),
+        lambda: ag.pk(batch.T, y, axis=0, **{role: ids}),
+        lambda: ag.compare_paired({"a": batch}, y, **{role: [ids.site, ids.id]}),
+    ):
+        with pytest.raises(ag.InputError, match=r"2 columns beside a batch.*list\(zip"):
+            call()
+    zipped = ag.pk(batch, y, **{role: list(zip(ids.site, ids.id, strict=True))})
+    assert zipped[0] == ag.pk(x, y, **{role: ids})
+
+
+def test_a_data_frame_that_names_the_same_datasets_is_a_batch_of_labels():
+    values, ids = pd.DataFrame({"a": x, "b": -x}), pd.DataFrame({"a": PATIENT, "b": PATIENT % 7})
+    assert ag.pk(values, y, cluster=ids, axis=0).n_clusters.tolist() == [20, 7]

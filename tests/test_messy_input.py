@@ -1,5 +1,6 @@
 """Columns as files really hold them give the clean result, or a message whose remedy does."""
 
+import dataclasses
 import datetime
 import io
 
@@ -10,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pytest
-from samples import TABLES, X, Y, each_measure, each_on_columns
+from samples import TABLES, X, Y, assert_close, each_measure, each_on_columns, noisy
 from test_labels import GRADES, ORDER, ORDERED, UNORDERED
 
 import agreement as ag
@@ -20,6 +21,7 @@ LABEL_HOLDERS = UNORDERED | {
     "tuples": lambda labels: [("site", label) for label in labels],
     "multi-index": lambda labels: pd.MultiIndex.from_arrays([labels, [1] * len(labels)]),
 }
+CATEGORICAL = ("pandas categorical", "polars categorical", "arrow dictionary")
 ON_LABELS = {
     "pk": lambda labels, **options: ag.pk(X, Y, cluster=labels, **options),
     "bsa": lambda labels, **options: ag.bsa(X, Y, cluster=labels, **options),
@@ -42,40 +44,122 @@ def test_a_blank_label_is_missing(hold, blank):
 
 
 @each_holder
+@pytest.mark.parametrize("stray", ["P1 ", "\tP1", "\ufeffP1", "P1\N{NO-BREAK SPACE}"], ids=ascii)
+def test_spaces_around_a_label_are_refused_in_every_role(hold, stray):
+    labels = hold(["P1", "b", "c", stray, "b", "c"])
+    for call in (
+        *ON_LABELS.values(),
+        lambda labels: ag.pk(X, Y, by=labels),
+        lambda labels: ag.pk(X, Y, strata=labels),
+    ):
+        with pytest.raises(ag.InputError, match=r"has both .* strip the spaces") as refusal:
+            call(labels)
+        assert "'P1' at row 0" in str(refusal.value)
+        assert f"{stray!r} at row 3" in str(refusal.value)
+
+
+@pytest.mark.parametrize("role", ["cluster", "strata", "by"])
+@pytest.mark.parametrize(("number", "text"), [(1, "1"), (1.0, "1"), (1, "1.0"), (0.1, " 0.1")])
+def test_a_number_beside_its_text(role, number, text):
+    with pytest.raises(ag.InputError, match=f"both {number} at row 0 and {text!r} at row 3"):
+        ag.pk(X, Y, **{role: [number, 2, 3, text, 2, 3]})
+
+
+MANY = [f"id{at}" for at in range(20_000)]
+
+
+@pytest.mark.parametrize("hold", [list, np.array, pd.Series, pd.Categorical, pl.Series, pa.array])
+def test_spaces_are_refused_at_any_size(hold):
+    with pytest.raises(ag.InputError, match="'id7' at row 7 and 'id7 ' at row 20000"):
+        ag.pk(*noisy(20_001), cluster=hold([*MANY, "id7 "]))
+
+
+@pytest.mark.parametrize("holder", LABEL_HOLDERS)
 @pytest.mark.parametrize(
     "pair",
-    [
-        ("P1", "P1 "),
-        ("P1", "p1"),
-        ("P 1", "P1"),
-        ("007", "7"),
-        ("P01", "P1"),
-        ("P1", "P1."),
-        ("7", "7.0"),
-        ("\ufeffP1", "P1"),
-        ("\xe9", "e\u0301"),
-    ],
+    [("P1", "p1"), ("007", "7"), ("P01", "P1"), ("7", "7.0"), ("\xe9", "e\u0301")],
     ids=ascii,
 )
-def test_labels_that_were_meant_as_one(hold, pair):
+def test_ids_that_were_meant_as_one(holder, pair):
+    labels = LABEL_HOLDERS[holder]([pair[0], "b", "c", pair[1], "b", "c"])
     for call in ON_LABELS.values():
-        with pytest.raises(
-            ag.InputError, match=r"has both .* clean the labels, or pass integer codes"
-        ) as refusal:
-            call(hold([pair[0], "b", "c", pair[1], "b", "c"]))
-        assert all(repr(label) in str(refusal.value) for label in pair)
+        with objection(holder, "has both .* may be one subject") as caught:
+            call(labels)
+        message = str(caught[0].message if holder in CATEGORICAL else caught.value)
+        assert all(repr(label) in message for label in pair)
 
 
-@each_call
-def test_a_number_beside_its_text(call):
-    with pytest.raises(ag.InputError, match="both 1 at row 0 and '1' at row 3"):
-        call([1, 2, 3, "1", 2, 3])
+def objection(holder, message):
+    if holder in CATEGORICAL:
+        return pytest.warns(ag.LabelWarning, match=message)
+    return pytest.raises(ag.InputError, match=f"{message}.*make its text categorical")
 
 
-@each_holder
-def test_a_word_for_missing_is_no_patient(hold):
-    with pytest.raises(ag.InputError, match=r"'NA'.* at row 5, which seems to mean missing"):
-        ag.pk(X, Y, cluster=hold([*PATIENTS[:5], "NA"]), nan_policy="omit")
+@pytest.mark.parametrize("holder", UNORDERED)
+def test_a_word_for_missing_is_no_patient(holder):
+    with objection(holder, "'NA' at row 5, which seems to mean missing"):
+        ag.pk(X, Y, cluster=UNORDERED[holder]([*PATIENTS[:5], "NA"]), nan_policy="omit")
+
+
+def test_the_remedy_keeps_the_labels():
+    ids = pd.DataFrame({"site": 1, "id": ["ab", "AB", "NA"] * 2})
+    with pytest.raises(ag.InputError, match="make its text categorical"):
+        ag.pk(X, Y, cluster=ids)
+    with pytest.warns(ag.LabelWarning):
+        result = ag.pk(X, Y, cluster=ids.astype({"id": "category"}))
+    assert result.cluster_labels.tolist() == [(1, "AB"), (1, "NA"), (1, "ab")]
+    assert ag.compare({1: result, 2: result}).differences[1, 2].n_clusters == 3
+
+
+@pytest.mark.parametrize("hold", UNORDERED.values(), ids=UNORDERED)
+@pytest.mark.parametrize(
+    "labels", [["aa", "Aa", "AA"], ["+", "-", "?"], ["NA", "EU", "na"], ["E11", "E11.0", "E011"]]
+)
+def test_ordinary_levels_groups_and_strata(hold, labels):
+    (x, y), codes = noisy(90, 3), np.arange(90) // 30
+    column = hold([labels[code] for code in codes])
+    assert ag.bsa(x, column, levels=labels) == ag.bsa(x, codes)
+    assert_close(ag.pk(x, y, strata=column).se, ag.pk(x, y, strata=codes).se)
+    groups = ag.pk(x, y, by=column, cluster=np.arange(90) % 9)
+    assert groups.split()[labels[1]].estimate == ag.pk(x[30:60], y[30:60]).estimate
+    assert set(ag.compare(groups).results) == set(labels)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["Li Na", "Lina", "Li"],
+        [("A", "P07"), ("B", "P7"), ("B", "P8")],
+        [("NA", 1), ("EU", 1), ("NA", 2)],
+    ],
+)
+def test_ordinary_ids(ids):
+    for column in (ids * 2, pd.DataFrame(ids * 2)):
+        assert ag.pk(X, Y, cluster=column).n_clusters == 3
+
+
+@pytest.mark.parametrize("holder", UNORDERED)
+def test_many_random_ids_are_sorted_and_resampled_as_their_ranks(holder):
+    rng, letters = np.random.default_rng(0), list("abcdefABCDEF0é漢")
+    stems = ["".join(word) for word in rng.choice(letters, (60_000, 5))]
+    ids = [f"{'a shared and rather long start ' * (at % 3)}{x}" for at, x in enumerate(stems)]
+    labels, ranks = np.unique(ids, return_inverse=True)
+    assert len({label.lower() for label in labels}) < len(labels)
+    (x, y), options = noisy(60_000), {"n_resamples": 3, "rng": 0}
+    result = ag.pk(x, y, cluster=UNORDERED[holder](ids), **options)
+    expected = ag.pk(x, y, cluster=ranks, **options)
+    assert result.cluster_labels.tolist() == labels.tolist()
+    assert dataclasses.replace(result, cluster_labels=expected.cluster_labels) == expected
+    halves = {at: ag.pk(x[at::2], y[at::2], cluster=ids[at::2]) for at in (0, 1)}
+    assert ag.compare(halves).differences[0, 1].n_clusters == len(labels)
+
+
+@pytest.mark.parametrize("hold", [list, pd.Series, pl.Series, pa.array])
+def test_a_long_column_of_text_with_gaps(hold):
+    ids, (x, y) = [None, "", *MANY[:2500] * 2], noisy(5002)
+    column = hold(["cut off", *ids])[1:]
+    result = ag.pk(x, y, cluster=column, nan_policy="omit")
+    assert (result.n_omitted, result.se) == (2, ag.pk(x[2:], y[2:], cluster=ids[2:]).se)
 
 
 def test_labels_that_only_look_a_little_alike():
@@ -97,8 +181,8 @@ def test_labels_that_only_look_a_little_alike():
 @each_on_columns
 @pytest.mark.parametrize("holder", ORDERED)
 def test_categories_that_were_meant_as_one(call, holder):
-    with pytest.raises(ag.InputError, match="both 'mild' at row 2 and 'Mild '"):
-        call(X, ORDERED[holder]([*GRADES[:5], "Mild "], ["none", "mild", "Mild ", "severe"]))
+    with pytest.raises(ag.InputError, match="both 'mild' at row 2 and 'mild '"):
+        call(X, ORDERED[holder]([*GRADES[:5], "mild "], ["none", "mild", "mild ", "severe"]))
 
 
 @each_on_columns

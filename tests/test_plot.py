@@ -138,3 +138,12 @@ def test_the_signs_of_latex_are_escaped_for_it():
         ax = plot.forest({"5% of a_b & <c>": ag.pk(X, Y)})
         assert ax.get_xlabel() == r"Prediction probability $P_K$ (95\% CI)"
         assert ax.get_yticklabels()[0].get_text() == r"5\% of a\_b \& $<$c$>$"
+
+
+def test_the_labels_of_close_cuts_differ_and_stand_apart():
+    x = np.repeat([-9, 0.9999991, 0.9999995, 0.9999999, 9], 10)
+    ax = plot.levels(x, y := np.arange(50) // 10, cuts=ag.cut_points(x, y))
+    ax.figure.canvas.draw()
+    assert [text.get_text() for text in ax.texts] == ["0", "0.9999993", "0.9999997", "5"]
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert all(lower.y1 <= upper.y0 for lower, upper in itertools.pairwise(boxes))

@@ -113,6 +113,14 @@ def test_a_data_frame_is_a_batch(frame):
     assert ag.pk(frame(columns), Y, axis=0) == ag.pk(list(columns.values()), Y)
 
 
+def test_columns_named_nan():
+    with pytest.raises(ag.InputError, match="columns of the same name; rename them"):
+        ag.pk(pd.DataFrame(np.c_[X, Y], columns=[np.nan, np.nan]), Y, axis=0)
+    frame = pd.DataFrame({np.nan: X, "half": np.divide(X, 2)})
+    assert ag.pk(frame, Y, axis=0) == ag.pk([X, X], Y)
+    assert ag.pk(X, Y, cluster=frame).n_clusters == 6
+
+
 def test_example_a_in_both_directions():
     assert_close([ag.pk(X, Y).estimate, ag.pk(X, Y).se], [5 / 6, 0.1317615692], 1e-10)
     assert_close([ag.bsa(X, Y).estimate, ag.bsa(X, Y).se], [0.75, 0.2282177323], 1e-10)
@@ -173,7 +181,29 @@ def test_signed_zeros_tie(call):
     assert call(X, [-0.0, 0.0, 1, 1, 2, 2]) == call(X, Y)
 
 
+class Masked(np.ndarray):
+    """Like astropy's, which is no `numpy.ma`."""
+
+
+def masked_otherwise(values):
+    array = np.array([-9 if x is None else x for x in values]).view(Masked)
+    array.mask = np.array([x is None for x in values])
+    return array
+
+
+class Variable:
+    """Like netCDF4's, which turns into a masked array."""
+
+    def __init__(self, values):
+        self.values = values
+
+    def __array__(self, dtype=None, copy=None):
+        return GAPS["masked"](self.values)
+
+
 GAPS = {
+    "masked otherwise": masked_otherwise,
+    "masked once read": Variable,
     "NaN": lambda v: np.array(v, float),
     "float32 NaN": lambda v: np.array(v, np.float32),
     "None": list,

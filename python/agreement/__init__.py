@@ -5,7 +5,7 @@ The examples in the docstrings assume ``import agreement as ag`` and ``import nu
 
 from agreement import _stored
 from agreement._core import __version__
-from agreement._errors import InputError, UndefinedError, UndefinedWarning
+from agreement._errors import InputError, LabelWarning, UndefinedError, UndefinedWarning
 from agreement._inference.comparison import Comparison
 from agreement._inference.difference import Difference
 from agreement._inference.summary import HypothesisTest, Interval, Status
@@ -31,6 +31,7 @@ __all__ = [
     "InputError",
     "Interval",
     "KappaResult",
+    "LabelWarning",
     "PKResult",
     "Pairs",
     "Result",

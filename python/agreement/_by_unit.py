@@ -44,8 +44,8 @@ def taken(
     """Return the units of some datasets, and the labels that they use."""
     sizes = np.asarray(by_unit["sizes"][index])
     units = np.repeat(starts[index], sizes.ravel()) + _offsets(sizes)
-    own = {name: sizes if name == "sizes" else values[units] for name, values in by_unit.items()}
+    part = {name: sizes if name == "sizes" else values[units] for name, values in by_unit.items()}
     if labels is None:
-        return own, None
-    own["places"], used = factorize(own["places"])
-    return own, labels[used]
+        return part, None
+    part["places"], used = factorize(part["places"])
+    return part, labels[used]

@@ -48,6 +48,20 @@ class UndefinedWarning(RuntimeWarning):
     """
 
 
+class LabelWarning(UserWarning):
+    """A categorical of clusters holds two spellings of one id, or a word for missing, it seems.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import pandas as pd
+    >>> ids = pd.Categorical(["ab", "AB", "cd"] * 2)
+    >>> with warnings.catch_warnings(action="ignore", category=ag.LabelWarning):
+    ...     ag.pk([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2], cluster=ids).n_clusters
+    3
+    """
+
+
 def shown(values: Sequence[object]) -> str:
     """List the first few values for a message."""
     return ", ".join(map(repr, values[:8])) + (", ..." if len(values) > 8 else "")

@@ -60,11 +60,8 @@ class _Module:
 if TYPE_CHECKING:
     from numpy import random
     from scipy import special
-
-    from agreement._input import frames
 else:
     random, special = _Module("numpy.random"), _Module("scipy.special")
-    frames = _Module("agreement._input.frames")
 tqdm = _Module("tqdm.std")
 
-__all__ = ["frames", "importing", "random", "special", "tqdm"]
+__all__ = ["importing", "random", "special", "tqdm"]

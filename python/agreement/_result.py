@@ -15,7 +15,7 @@ from agreement._inference.methods import METHODS, Method
 from agreement._inference.raters import RaterTerms
 from agreement._inference.summary import HypothesisTest, Interval, Scale, Status, Summary
 from agreement._input.arrays import listed
-from agreement._types import Alternative, Array, Backend, MethodName, Shape, TestName, Values
+from agreement._types import Alternative, Array, Backend, Key, MethodName, Shape, TestName, Values
 from agreement._values import frozen, name_text, plain, same, unwrapped
 
 R = TypeVar("R", bound="Result")
@@ -105,6 +105,9 @@ class Result:
     _has_strata: bool = field(default=False, compare=False)
     # Whether the datasets of a batch are groups that share no rows.
     _are_groups: bool = field(default=False, compare=False)
+    # The columns that make up `labels` and `cluster_labels`.
+    _group_keys: tuple[Key, ...] = field(default=(), compare=False)
+    _cluster_keys: tuple[Key, ...] = field(default=(), compare=False)
     # The default method, where a comparison chose another.
     _chosen_method: MethodName | None = None
 
@@ -257,7 +260,7 @@ class Result:
         method: MethodName | None = None,
         backend: Backend = "pandas",
     ) -> Any:
-        """Return a data frame with a row for each dataset.
+        """Return a data frame with a row for each dataset, and a column for each named key of `by`.
 
         Parameters
         ----------
@@ -273,7 +276,8 @@ class Result:
         """
         rows = _report.rows_of(self._columns(confidence_level, method, np.shape(self.n)))
         if self.labels is not None:
-            rows = {"label": (listed(self.labels.ravel()), np.arange(self.labels.size))} | rows
+            places = np.arange(self.labels.size)
+            rows = _report.labelled(rows, "label", self.labels, places, self._group_keys)
         return _report.frame(rows, backend)
 
     def split(self) -> dict[Any, Self]:

@@ -1,7 +1,7 @@
 """The types of arguments and fields."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ForwardRef, Literal, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ForwardRef, Literal, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ Limits: TypeAlias = tuple[Floats, Floats]
 Values: TypeAlias = Any
 Shape: TypeAlias = tuple[int, ...]
 Data: TypeAlias = ArrayLike | Sequence[object]
-OptionalData: TypeAlias = Data | None
+OptionalData: TypeAlias = Data | Mapping[Any, Data] | None
 Seed: TypeAlias = (
     "int | Sequence[int] | np.integer[Any] | np.random.SeedSequence | np.random.BitGenerator"
     " | np.random.Generator | None"
@@ -36,3 +36,14 @@ MethodName: TypeAlias = Literal[
     "clopper-pearson", "percentile", "bca",
 ]  # fmt: skip
 TestName: TypeAlias = MethodName | Literal["independence"]
+
+
+class Key(TypedDict):
+    """One column of a label, in plain values that need no other library to unpickle."""
+
+    name: Any
+    # NumPy's, of its numbers or times.
+    dtype: str
+    # None unless it was categorical. Those of clusters are not kept.
+    categories: list[Any] | None
+    is_ordered: bool

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import repeat
-from typing import Any, get_args
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,9 +14,9 @@ from agreement._errors import InputError, real
 from agreement._inference.comparison import Comparison, Differences
 from agreement._inference.contrasts import method_of_result
 from agreement._inference.difference import Difference
-from agreement._input import arrays, counts, read, roles
-from agreement._input.column import is_number
+from agreement._input import arrays, counts, read
 from agreement._measures.cuts import CutPoints
+from agreement._measures.inputs import as_numbers, read_ordinal
 from agreement._result import Result
 from agreement._types import Array, Data, MethodName, NanPolicy, OptionalData
 from agreement._values import name_text
@@ -185,30 +185,17 @@ def levels(
     >>> plot.levels([1, 3, 2, 5, 4, 6], [0, 0, 1, 1, 2, 2]).get_xlabel()
     'Outcome'
     """
-    omit = _core.choice(nan_policy, "nan_policy", get_args(NanPolicy)) == "omit"
-    x, (y, declared) = (
-        roles.ordered(read(indicator, "indicator")),
-        roles.outcome(outcome, levels, 1),
-    )
-    roles.check_aligned([x, y])
+    request = _core.request(levels=levels, nan_policy=nan_policy)
+    (x,), y, declared, _ = given = read_ordinal({"indicator": indicator}, outcome, request)
     if _core.batch_shape([x, y], 2):
         raise InputError("indicator and outcome form a batch; pass the 1-D columns of one dataset")
-    try:
-        is_drawable = x.order == "declared" or x.labels is None
-        if not (is_drawable or all(map(is_number, x.label_list()))):
-            raise InputError("indicator holds times, which are not drawn; pass numbers")
-        values = x.values if is_drawable else x.decoded().astype(float)
-    except OverflowError as error:
-        raise InputError("indicator holds a number too large to draw; rescale it") from error
-    given = cuts.cuts if isinstance(cuts, CutPoints) else [] if cuts is None else cuts
-    lines = np.unique(counts.numbers(read(given, "cuts"), "pass numbers, or a CutPoints").values)
+    values = (x if x.order == "declared" else as_numbers(x, "which are not drawn")).values
+    lines = _named_cuts(cuts)
     complete = ~(np.isnan(values) | np.isnan(y.values))
-    if not (omit or complete.all()):
-        raise roles.missing_error([x, y])
-    met = arrays.factorize(y.values[complete])[1]
+    if nan_policy == "raise" and not complete.all():
+        raise given.bad_value()
+    given.check_levels(met := arrays.factorize(y.values[complete])[1])
     shown = declared or met.tolist()
-    if y.labels is None:
-        roles.check_levels_met(y, met, shown)
     if not 0 < len(shown) <= _MOST_LEVELS:
         raise InputError(f"outcome has {len(shown)} levels; pass one with 1 to {_MOST_LEVELS}")
     if ax is None:
@@ -221,27 +208,51 @@ def levels(
         group = values[complete & (y.values == level)].astype(float)
         ticks.append(f"{_label(name, 12)}\nn = {len(group)}")
         _draw_level(ax, place, group[np.isfinite(group)])
-    for cut in lines[np.isfinite(lines)]:
-        ax.axhline(cut, color=_CUTS, linestyle="--", linewidth=1)
-        beside: dict[str, Any] = {
-            "xycoords": ax.get_yaxis_transform(),
-            "textcoords": "offset points",
-        }
-        ax.annotate(f"{cut:.4g}", (1, cut), (4, 0), color=_CUTS, va="center", **beside)
     ax.set_xticks(range(len(shown)), ticks)
     if x.order == "declared" and x.labels is not None:
-        ax.set_yticks(range(len(x.labels)), [_label(label, 20) for label in x.labels])
+        ax.set_yticks(range(len(x.labels)), [_label(label, 20) for label in x.label_list()])
     ax.set_xlim(-0.6, len(shown) - 0.4)
     ax.set_xlabel(_label(getattr(outcome, "name", None) or "Outcome", 60))
     ax.set_ylabel(_label(getattr(indicator, "name", None) or "Indicator", 40))
     ax.spines[["top", "right"]].set_visible(False)
+    _draw_cuts(ax, lines)
     return ax
+
+
+def _named_cuts(cuts: "CutPoints | OptionalData") -> dict[float, str]:
+    """Return the label of each finite cut. That of a fitted one is its printed rule's number."""
+    if isinstance(cuts, CutPoints):
+        values, texts = cuts.cuts.tolist(), cuts._cut_texts()
+    else:
+        column = read([] if cuts is None else cuts, "cuts")
+        values = np.unique(counts.numbers(column, "pass numbers, or a CutPoints").values).tolist()
+        texts = _distinct_texts(values)
+    return {cut: text for cut, text in zip(values, texts, strict=True) if np.isfinite(cut)}
+
+
+def _draw_cuts(ax: Axes, texts: dict[float, str]) -> None:
+    """Draw cuts, with their labels moved apart where they would overprint."""
+    if not (cuts := sorted(texts)):
+        return
+    for cut in cuts:
+        ax.axhline(cut, color=_CUTS, linestyle="--", linewidth=1)
+    ax.autoscale_view()
+    pixels = ax.transData.transform([(0, cut) for cut in cuts])[:, 1]
+    heights = pixels * 72 / ax.figure.dpi
+    # The nearest heights that keep a line apart, with room for a layout that shrinks the axes.
+    gaps = 1.5 * plt.rcParams["font.size"] * np.arange(len(cuts))
+    upwards = np.maximum.accumulate(heights - gaps)
+    downwards = np.minimum.accumulate((heights - gaps)[::-1])[::-1]
+    shifts = (upwards + downwards) / 2 + gaps - heights
+    beside: dict[str, Any] = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
+    for cut, shift in zip(cuts, shifts, strict=True):
+        ax.annotate(texts[cut], (1, cut), (4, shift), color=_CUTS, va="center", **beside)
 
 
 def _distinct_texts(levels: list[object]) -> list[str]:
     """Write floats with six digits, or with as many more as tell them apart."""
     for digits in range(6, 18):
-        texts = [f"{own:.{digits}g}" if isinstance(own, float) else str(own) for own in levels]
+        texts = [f"{x:.{digits}g}" if isinstance(x, float) else str(x) for x in levels]
         if len(set(texts)) == len(texts):
             break
     return texts

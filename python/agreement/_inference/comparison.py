@@ -16,7 +16,6 @@ from agreement._inference.difference import Difference
 from agreement._inference.multiple import adjusted
 from agreement._inference.overall import overall_test
 from agreement._inference.summary import HypothesisTest
-from agreement._input.arrays import listed
 from agreement._result import RESAMPLED, Result
 from agreement._types import Adjust, Array, Backend, MethodName, Values
 from agreement._values import FrozenDict, frozen, name_text, plain, same, unwrapped
@@ -291,6 +290,7 @@ def _labelled(
     """Complete columns that run through the datasets of `first`, and in each through `labels`."""
     count, places = adjusted.shape[-1], np.arange(adjusted.size)
     named: _report.Rows = {name: (values, places % count) for name, values in labels.items()}
-    if first.labels is not None and first.labels.shape == adjusted.shape[:-1]:
-        named = {"group": (listed(first.labels.ravel()), places // count)} | named
-    return named | _report.rows_of(columns) | {"adjusted_pvalue": adjusted.flatten()}
+    rows = named | _report.rows_of(columns) | {"adjusted_pvalue": adjusted.flatten()}
+    if first.labels is None or first.labels.shape != adjusted.shape[:-1]:
+        return rows
+    return _report.labelled(rows, "group", first.labels, places // count, first._group_keys)

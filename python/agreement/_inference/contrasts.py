@@ -119,6 +119,7 @@ class Contrasts:
             a,
             b,
             labels=first.labels if np.shape(first.n) == self.shape else None,
+            _group_keys=first._group_keys,
             cluster_labels=first.cluster_labels if self.on_same_rows else None,
             adjusted_pvalue=lambda: unwrapped(self.adjusted_pvalues[..., place]),
             bootstrap_distribution=self._resamples(a, b),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from agreement import _core
-from agreement._types import Array
+from agreement._types import Array, Shape
 
 
 def objects(items: Sequence[object]) -> Array:
@@ -14,9 +14,24 @@ def objects(items: Sequence[object]) -> Array:
     return np.fromiter(items, object, len(items))
 
 
+def typed(items: list[Any]) -> Array:
+    """Make a 1-D array of labels, in a NumPy type if all are of one that it holds exactly."""
+    if len(kinds := set(map(type, items))) == 1 and kinds <= {bool, int, float, np.datetime64}:
+        is_unsigned = kinds == {int} and min(items) >= 0 and 2**63 <= max(items) < 2**64
+        array = np.array(items, np.uint64 if is_unsigned else None)
+        if listed(array) == items and (array.dtype.kind == "f") == (kinds == {float}):
+            return array
+    return objects(items)
+
+
 def unbroadcast(values: Array, axes: int | None = None) -> Array:
     """Drop the repeats of a broadcast view, along all axes or the first few."""
     return values[*(slice(None if step else 1) for step in values.strides[:axes]), ...]
+
+
+def spread(values: Array, shape: Shape) -> Array:
+    """Undo `unbroadcast`."""
+    return values if shape and values.shape == shape else np.broadcast_to(values, shape)
 
 
 def factorize(values: Array, workers: int | None = 1) -> tuple[Array, Array]:
@@ -30,15 +45,15 @@ def factorize(values: Array, workers: int | None = 1) -> tuple[Array, Array]:
         present = ~np.isnan(flat)
         codes = np.full(flat.shape, np.nan)
         codes[present], distinct = _core.factorize(("labels", flat[present]), workers)
-    return np.broadcast_to(codes, values.shape), distinct
+    return spread(codes, values.shape), distinct
 
 
-def recode(codes: Array, new_codes: Sequence[float]) -> Array:
+def recode(codes: Array, new_codes: Sequence[float] | Array) -> Array:
     """Replace each code by its new one. NaN stays."""
-    table, flat = np.array(new_codes), unbroadcast(codes)
+    table, flat = np.asarray(new_codes), unbroadcast(codes)
     if flat.dtype.kind == "f":
         table, flat = np.append(table, np.nan), np.nan_to_num(flat, nan=len(table)).astype(np.intp)
-    return np.broadcast_to(table.take(flat), codes.shape)
+    return spread(table.take(flat), codes.shape)
 
 
 def listed(labels: Array) -> list[Any]:

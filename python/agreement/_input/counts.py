@@ -8,32 +8,24 @@ from agreement import _core
 from agreement._errors import InputError, shown
 from agreement._input.arrays import first_place, unbroadcast
 from agreement._input.column import Column, is_number
-from agreement._input.labels import check_no_numbers_as_text
-from agreement._input.read import is_from_frame_library, read
+from agreement._input.read import read
 from agreement._input.roles import ordered
+from agreement._input.spelling import check_no_numbers_as_text
 from agreement._types import Array
-
-
-def _as_numbers(column: Column) -> Column:
-    """Return a categorical of numbers as those numbers, and any other column as it is."""
-    if column.labels is None or not all(map(is_number, column.labels)):
-        return column
-    return read(column.decoded(), column.name)._replace(axes=column.axes)
 
 
 def numbers(column: Column, remedy: str, most: float = np.inf) -> Column:
     """Return a column that must hold plain numbers."""
-    column = _as_numbers(column)
     if column.labels is None:
         return column
     check_no_numbers_as_text(column)
     odd = [
         x
-        for x in column.labels
-        if not (is_number(x) and 0 <= x <= min(most, 1e308) and (most == np.inf or x == int(x)))
+        for x in column.label_list()
+        if not (is_number(x) and abs(x) <= min(most, 1e308) and (most == np.inf or x == int(x)))
     ]
-    if not odd and most == np.inf:
-        return column._replace(values=column.decoded().astype(float), labels=None)
+    if not odd:
+        return Column(column.name, column.decoded().astype(float), axes=column.axes)
     raise InputError(f"{column.name} holds {shown(odd or column.label_list())}; {remedy}")
 
 
@@ -46,8 +38,8 @@ def check_whole(column: Column, most: int, remedy: str, *, may_be_missing: bool 
         return
     is_odd = (values < 0) | (values > np.uint64(most)) | (values != np.floor(values))
     if (is_odd := is_odd & (values == values) if may_be_missing else is_odd).any():
-        found = values[is_odd][:1].tolist()
-        named = "a missing value" if np.isnan(found).any() else shown(found)
+        odd = values[is_odd][:1].tolist()
+        named = "a missing value" if np.isnan(odd).any() else shown(odd)
         place = f" at {first_place(is_odd)}" if values.size > 1 else ""
         raise InputError(f"{column.name} holds {named}{place}; {remedy}")
 
@@ -71,35 +63,37 @@ def table(data: object) -> tuple[Array, list[Array | None]]:
             f"counts has the shape {shape}; pass a table of 1 to {_core.MAX_ROWS} cells "
             "in the last two axes"
         )
-    if is_from_frame_library(data) and not column.axes:
+    if column.names is not None and not column.axes:
         raise InputError(
             "counts is a data frame whose column names are text, which has no order; "
             "put the counts in ascending order along both axes and pass an array"
         )
     values = counts(column, _core.MAX_ROWS)
     if any(_ends_in_totals(values.swapaxes(0, at), index) for at, index in enumerate(column.axes)):
-        raise InputError("counts ends in a line of totals, as margins=True adds; drop the totals")
+        raise InputError(
+            "counts ends in a row or column of totals, as margins=True adds; drop the totals"
+        )
     labels: list[Array | None] = [None, None]
     for axis, index in enumerate(column.axes):
         if index is not None:
-            places, own = _places(index)
-            labels[axis] = own
-            spread = np.zeros((len(own), values.shape[1 - axis]), np.int64)
+            places, levels = _places(index)
+            labels[axis] = levels
+            spread = np.zeros((len(levels), values.shape[1 - axis]), np.int64)
             spread[places] = values.swapaxes(0, axis)
             values = spread.swapaxes(0, axis)
     return values, labels
 
 
-def _ends_in_totals(lines: Array, index: Any) -> bool:
+def _ends_in_totals(rows: Array, index: Any) -> bool:
     is_named = index is not None and index.dtype != "category" and isinstance(index[-1], str)
-    return is_named and len(lines) > 2 and np.array_equal(lines[-1], lines[:-1].sum(axis=0))
+    return is_named and len(rows) > 2 and np.array_equal(rows[-1], rows[:-1].sum(axis=0))
 
 
 def _places(index: object) -> tuple[Array, Array]:
-    """Return where a table's lines belong among its labels, which include unused categories."""
+    """Return where a table's rows belong among its labels, which include unused categories."""
     axis = read(index, "counts")
     labels, is_declared = axis.decoded(), axis.order == "declared"
-    axis = ordered(axis) if is_declared else _as_numbers(axis)
+    axis = ordered(axis) if is_declared else read(labels, "counts")
     ranks = np.sort(axis.values) if is_declared else axis.values
     if not (axis.order and (ranks[:-1] < ranks[1:]).all() and (ranks == ranks).all()):
         raise InputError(

@@ -1,17 +1,27 @@
 """What a column must be to serve as an indicator, an outcome or the labels of units."""
 
+import enum
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from agreement._core import integer
 from agreement._errors import InputError, shown
-from agreement._input import labels
-from agreement._input.arrays import factorize, first_place, listed, objects, recode, unbroadcast
+from agreement._input import spelling
+from agreement._input.arrays import (
+    factorize,
+    first_place,
+    listed,
+    objects,
+    recode,
+    typed,
+    unbroadcast,
+)
 from agreement._input.column import Column, is_number
 from agreement._input.read import read
+from agreement._times import comparable
 from agreement._types import Array, Shape
 from agreement._values import frozen
 
@@ -21,12 +31,11 @@ _UNITS = ("cluster", "strata", "by")
 def ordered(column: Column, remedy: str = "pass numbers or an ordered categorical") -> Column:
     """Return a column that must have an order of its own."""
     if column.order is None:
-        labels.check_no_numbers_as_text(column)
+        spelling.check_no_numbers_as_text(column)
         held = shown(sorted(column.label_list(), key=is_number))
         raise InputError(f"{column.name} has labels without a declared order ({held}); {remedy}")
     if column.order == "declared":
-        labels.check_distinct(column)
-        labels.check_declared_order(column)
+        spelling.check_declared_order(column)
     return column
 
 
@@ -39,15 +48,15 @@ def check_aligned(columns: Sequence[Column], axis: int = -1) -> None:
     # First the rows. Of two data frames, the datasets must match too.
     for at in (0, 1):
         labelled = [
-            (name, own[at]) for name, own in indexes if at < len(own) and own[at] is not None
+            (name, axes[at]) for name, axes in indexes if at < len(axes) and axes[at] is not None
         ]
         for name, index in labelled[1:]:
-            if index.equals(labelled[0][1]):
+            if index is labelled[0][1] or index.equals(labelled[0][1]):
                 continue
             remedy = "align them, or pass arrays to pair them by position"
             if step < 0 and all(
-                own.axes[0] is not None and own.axes[0].equals(columns[0].axes[0])
-                for own in columns
+                column.axes[0] is not None and column.axes[0].equals(columns[0].axes[0])
+                for column in columns
             ):
                 remedy = "pass axis=0 if each column of the data frame is a dataset"
             raise InputError(f"{name} and {labelled[0][0]} have different indexes; {remedy}")
@@ -56,7 +65,7 @@ def check_aligned(columns: Sequence[Column], axis: int = -1) -> None:
 def count_missing(columns: Sequence[Column]) -> dict[str, int]:
     """Count the missing values of each column that has any."""
     floats = (column for column in columns if column.values.dtype.kind == "f")
-    counts = {own.name: int(np.isnan(unbroadcast(own.values)).sum()) for own in floats}
+    counts = {column.name: int(np.isnan(unbroadcast(column.values)).sum()) for column in floats}
     return {name: count for name, count in counts.items() if count}
 
 
@@ -87,41 +96,40 @@ def outcome(data: object, levels: object, workers: int | None) -> tuple[Column, 
     if levels is None:
         ordered(column, "pass levels=[lowest, ..., highest], or numbers")
         return column, range(len(column.label_list())) if column.order == "declared" else ()
-    given = read(objects(levels) if isinstance(levels, (list, tuple)) else levels, "levels")
+    is_listed = isinstance(levels, (list, tuple, enum.EnumType))
+    given = read(objects(list(cast(Any, levels))) if is_listed else levels, "levels")
     is_float32 = column.labels is None and column.values.dtype == np.float32
     if is_float32 and given.labels is None and given.values.dtype == np.float64:
         # Written as 0.1, a level means the float32 nearest to that.
         with np.errstate(all="ignore"):
             given = given._replace(values=given.values.astype(np.float32))
     order: list[Any] = given.decoded().tolist() if given.values.ndim == 1 else []
-    if not order or np.isnan(given.values).any() or len(set(order)) < len(order):
+    if not order or np.isnan(given.values).any() or len(set(given.values)) < len(order):
         raise InputError(f"levels is {levels!r}; list each level once, from lowest to highest")
     if given.order == "declared" and (np.diff(ordered(given).values.astype(np.intp)) < 0).any():
         raise InputError(
             f"levels is {shown(order)}, which contradicts the order of its own categories; leave "
             "levels out, or pass a plain list from lowest to highest"
         )
-    labels.check_distinct(given)
     if column.labels is None:
         if given.labels is None and all(low < high for low, high in pairwise(order)):
             # The core reports the levels that it meets, which saves a pass to look for strays.
             return column, order
         codes, distinct = factorize(column.values, workers)
-        column = column._replace(values=codes, labels=distinct)
-    place_of = {level: place for place, level in enumerate(order)}
-    places = [place_of.get(label, -1) for label in column.label_list()]
+        column = column._replace(values=codes, labels=column.labels_of(distinct))
+    place_of = {comparable(level): place for place, level in enumerate(order)}
+    places = [place_of.get(comparable(label), -1) for label in column.label_list()]
     if -1 in places:
         check_levels_met(column, factorize(column.values, workers)[1], order)
-    values = recode(column.values, places)
-    return column._replace(values=values, labels=objects(order), order="declared"), range(
-        len(order)
-    )
+    labels = given.labels_of(given.values)
+    column = Column(column.name, recode(column.values, places), labels, "declared", column.axes)
+    return column, range(len(order))
 
 
 def check_levels_met(outcome: Column, met: Array, declared: Sequence[object]) -> None:
     """Refuse an outcome if any of the values that were `met` is beyond its declared levels."""
-    known, levels = set(declared), listed(outcome.labels_of(met))
-    if strays := [at for at, level in enumerate(levels) if level not in known]:
+    known, levels = set(map(comparable, declared)), listed(outcome.labels_of(met))
+    if strays := [at for at, level in enumerate(levels) if comparable(level) not in known]:
         place = first_place(unbroadcast(outcome.values) == met[strays[0]])
         raise InputError(
             f"outcome holds {shown([levels[at] for at in strays])}, which "
@@ -131,20 +139,12 @@ def check_levels_met(outcome: Column, met: Array, declared: Sequence[object]) ->
 
 
 def labels_of(column: Column, values: Array) -> Array:
-    """Return what a column's values stand for, in a NumPy type if all are of one."""
-    found = column.labels_of(values)
-    if found.dtype == object:
-        items = found.tolist()
-        if len(kinds := set(map(type, items))) == 1 and kinds <= {int, float, np.datetime64}:
-            array = np.array(items)
-            if listed(array) == items and (array.dtype.kind == "f") == (kinds == {float}):
-                found = array
-    return frozen(found)
+    """Return what some of a column's values stand for, as a result holds it."""
+    is_plain = column.labels is None
+    return frozen(column.labels_of(values.astype(column.values.dtype) if is_plain else values))
 
 
 def datasets_of(frame: Column, axis: int, shape: Shape) -> Array | None:
     """Return the labels of a data frame's datasets, if they are those of a batch of this shape."""
     names = frame.names if axis in (0, -2) else list(frame.axes[0]) if frame.axes else None
-    if names is None or shape != (len(names),):
-        return None
-    return labels_of(frame._replace(labels=objects(names)), np.arange(len(names)))
+    return frozen(typed(list(names))) if names is not None and shape == (len(names),) else None

@@ -5,6 +5,7 @@ from typing import Any
 
 from agreement._core import Request
 from agreement._input import Column, roles
+from agreement._types import Key
 
 
 def design_fields(
@@ -14,10 +15,31 @@ def design_fields(
     notes: Mapping[str, Any],
 ) -> dict[str, Any]:
     """Return the fields that name the clusters and the groups."""
-    own: dict[str, Any] = {"_has_pseudovalues": request.pseudovalues}
-    if "cluster" in design:
-        own["n_clusters"] = fields["_units"]
-        own["cluster_labels"] = roles.labels_of(design["cluster"], notes["clusters"])
-    if "by" in design:
-        own |= {"labels": roles.labels_of(design["by"], notes["groups"]), "_are_groups": True}
-    return own
+    named: dict[str, Any] = {"_has_pseudovalues": request.pseudovalues}
+    if clusters := design.get("cluster"):
+        named["n_clusters"] = fields["_units"]
+        named["cluster_labels"] = roles.labels_of(clusters, notes["clusters"])
+        named["_cluster_keys"] = _keys(clusters, lists_categories=False)
+    if groups := design.get("by"):
+        named["labels"] = roles.labels_of(groups, notes["groups"])
+        named["_group_keys"] = _keys(groups, lists_categories=True)
+        named["_are_groups"] = True
+    return named
+
+
+def _keys(column: Column, *, lists_categories: bool) -> tuple[Key, ...]:
+    """Describe the columns that make up a label."""
+    keys = []
+    for part in column.parts or [column]:
+        held = part.values if part.labels is None else part.labels
+        categories = part.label_list() if lists_categories and part.is_categorical else []
+        keys.append(
+            Key(
+                # polars names a column without a name "".
+                name=None if part.title == "" else part.title,
+                dtype=(held.dtype if part.dtype is None else part.dtype).str,
+                categories=categories if part.is_categorical else None,
+                is_ordered=part.order == "declared",
+            )
+        )
+    return tuple(keys)

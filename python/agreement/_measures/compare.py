@@ -8,8 +8,8 @@ import numpy as np
 from agreement import _core
 from agreement._errors import InputError
 from agreement._inference.comparison import MAX_RESULTS, Comparison, check_options, comparison
-from agreement._input import arrays, design
 from agreement._measures.comparable import check_one_measure, shared_labels
+from agreement._measures.matching import common_codes
 from agreement._measures.random_raters import random_contrasts, random_kappas
 from agreement._result import Result
 from agreement._types import Adjust, Array, MethodName, Shape
@@ -78,11 +78,11 @@ def compare(
     check_options(named, "results", adjust, reference)
     check_one_measure(quoted := {f"results[{name!r}]": result for name, result in named.items()})
     shape = tuple(
-        _core.broadcast_shape([(name, np.asarray(own.n)) for name, own in quoted.items()])
+        _core.broadcast_shape([(name, np.asarray(result.n)) for name, result in quoted.items()])
     )
     shared_labels(quoted, shape)
     are_separate = are_groups and next(iter(named.values())).n_clusters is None
-    clusters = None if are_separate else _by_cluster(quoted, shape)
+    clusters = None if are_separate else _by_cluster(quoted, shape, isinstance(results, Result))
     if kappas := random_kappas(quoted):
         contrasts = random_contrasts(kappas, clusters, shape)
     elif clusters is None:
@@ -105,10 +105,11 @@ def _independent(errors: Array) -> dict[str, Array]:
     }
 
 
-def _by_cluster(results: Mapping[str, Result], shape: Shape) -> list[dict[str, Array]]:
+def _by_cluster(
+    results: Mapping[str, Result], shape: Shape, are_of_one_call: bool
+) -> list[dict[str, Array]]:
     """Return each result's pseudovalues, with the clusters numbered alike in all."""
-    labels: list[object] = []
-    parts = []
+    clusters, parts = {}, []
     for name, result in results.items():
         if result.cluster_labels is None:
             raise InputError(
@@ -118,18 +119,17 @@ def _by_cluster(results: Mapping[str, Result], shape: Shape) -> list[dict[str, A
             )
         if result._by_unit is None:
             raise InputError(
-                f"{name} was stored without its clusters' deviations; compute it again"
+                f"{name} was stored without its clusters' pseudovalues; compute it again"
             )
-        parts.append((len(labels), result._by_unit, result._starts))
-        labels += arrays.listed(result.cluster_labels)
-    column = design.read_labels(arrays.objects(labels), "the results' cluster_labels, end to end,")
-    codes = arrays.factorize(column.values)[0]
+        parts.append((result._by_unit, result._starts))
+        clusters[name] = result.cluster_labels, result._cluster_keys
+    all_codes = common_codes(clusters, checked=not are_of_one_call)
     return [
         {
             "starts": np.broadcast_to(starts, shape).flatten(),
             "sizes": np.broadcast_to(by_unit["sizes"], shape).flatten(),
-            "labels": codes[first:][by_unit["places"]],
+            "labels": codes[by_unit["places"]],
             "pseudovalues": by_unit["pseudovalues"],
         }
-        for first, by_unit, starts in parts
+        for codes, (by_unit, starts) in zip(all_codes, parts, strict=True)
     ]

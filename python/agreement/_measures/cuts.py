@@ -9,9 +9,9 @@ import numpy as np
 
 from agreement import _core, _text
 from agreement._errors import InputError, UndefinedError, UndefinedWarning, shown, warn
-from agreement._input import Column, arrays, design, read, roles
-from agreement._input.column import is_number
+from agreement._input import Column, arrays, read, roles
 from agreement._measures.gaps import TOO_FEW_LEVELS
+from agreement._measures.inputs import as_numbers, read_ordinal
 from agreement._types import Array, Data, Direction, NanPolicy, OptionalData, Values
 from agreement._values import frozen, name_text, plain, same, unwrapped
 
@@ -61,7 +61,7 @@ class CutPoints:
 
     def classify(self, values: Data) -> Values:
         """Return the level of each value of the indicator. One on a cut has the lower level."""
-        column = _numbers(read(values, "values"))
+        column = as_numbers(roles.ordered(read(values, "values")), "between which no cut lies")
         if (missing := np.isnan(column.values)).any():
             raise InputError(f"values is missing at {arrays.first_place(missing)}; drop such rows")
         sign = -1 if self.direction == "decreasing" else 1
@@ -135,20 +135,6 @@ def _shortest(cut: float, neighbours: Array) -> float:
     return cut
 
 
-def _numbers(column: Column) -> Column:
-    """Return an indicator that must be numbers, between which a cut can lie."""
-    remedy = "pass numbers, such as its codes"
-    if column.labels is None:
-        return column
-    if roles.ordered(column, remedy).order == "declared" or not all(
-        is_number(x) and (-1e308 < x < 1e308 or abs(x) == np.inf) for x in column.label_list()
-    ):
-        raise InputError(
-            f"{column.name} holds {shown(column.label_list())}, between which no cut lies; {remedy}"
-        )
-    return column._replace(values=column.decoded().astype(float), labels=None)
-
-
 def _check_apart_as_floats(column: Column) -> None:
     """Refuse two numbers that round to one float, since a cut is a float."""
     values = arrays.unbroadcast(column.values)
@@ -217,17 +203,14 @@ def cut_points(
     request = _core.request(
         direction, cluster=cluster, levels=levels, nan_policy=nan_policy, workers=workers
     )
-    x = _numbers(exact := read(indicator, "indicator"))
+    (exact,), y, declared, design = given = read_ordinal({"indicator": indicator}, outcome, request)
+    x = as_numbers(exact, "between which no cut lies")
     _check_apart_as_floats(exact)
-    y, declared = roles.outcome(outcome, levels, workers)
-    units = design.columns_of(request, [x, y])
     try:
-        figures = _core.cut_points(request, x, y, **units)
+        figures = _core.cut_points(request, x, y, **design)
     except _core.BadValue:
-        raise roles.missing_error([x, y, *units.values()]) from None
-    met = figures.pop("levels")
-    if declared and y.labels is None:
-        roles.check_levels_met(y, met, declared)
+        raise given.bad_value() from None
+    given.check_levels(met := figures.pop("levels"))
     if len(met) < 2:
         raise UndefinedError(f"outcome {TOO_FEW_LEVELS}")
     if empty := sorted(set(declared).difference(met.tolist())):

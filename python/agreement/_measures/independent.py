@@ -8,9 +8,9 @@ from agreement._core import broadcast_shape, choice
 from agreement._errors import InputError, warn
 from agreement._inference.difference import Difference, difference, welch_df
 from agreement._inference.summary import Status
-from agreement._input import arrays
 from agreement._measures.comparable import check_one_measure, shared_labels
 from agreement._measures.kappa import KappaResult
+from agreement._measures.matching import count_shared
 from agreement._measures.random_raters import random_contrasts, random_kappas
 from agreement._result import Result
 
@@ -66,6 +66,7 @@ def compare_independent(
         n=one.n + other.n,
         n_clusters=None if first.n_clusters is None or second.n_clusters is None else units,
         labels=shared_labels({"first": first, "second": second}, np.shape(status)),
+        _group_keys=first._group_keys or second._group_keys,
         _units=units,
         _has_strata=first._has_strata and second._has_strata,
         _acceleration=np.nan,
@@ -95,8 +96,7 @@ def _check_comparable(first: Result, second: Result, method: str) -> None:
         return
     if first.cluster_labels is None or second.cluster_labels is None:
         return
-    one, other = set(arrays.listed(first.cluster_labels)), set(arrays.listed(second.cluster_labels))
-    if common := len(one & other):
+    if common := count_shared(first.cluster_labels, second.cluster_labels):
         warn(
             f"first and second share {common} cluster labels, so the standard error is wrong if "
             "those are the same patients; use compare, or relabel them if they are different"

@@ -10,10 +10,11 @@ import numpy as np
 from agreement import _core
 from agreement._errors import InputError, UndefinedError, shown
 from agreement._inference.summary import Status, Summary
-from agreement._input import Column, arrays, counts, design, read, roles
-from agreement._input.plain import plain_pair
+from agreement._input import Column, arrays, counts, roles
+from agreement._input.read import plain_pair
 from agreement._measures import gaps
 from agreement._measures.common import design_fields
+from agreement._measures.inputs import read_ordinal
 from agreement._result import Result, finished
 from agreement._types import Array, Direction, MethodName, TableAxis, Values
 from agreement._values import frozen
@@ -90,10 +91,7 @@ def on_columns(
             f"strata is given, but {kind._name} weighs levels and has no form within strata; use "
             "pk, or pass by= for a result in each"
         )
-    columns = [roles.ordered(read(data, name)) for name, data in indicators.items()]
-    outcome, declared = roles.outcome(outcomes, request.levels, request.workers)
-    roled = design.columns_of(request, [*columns, outcome])
-    everything = [*columns, outcome, *roled.values()]
+    columns, outcome, declared, design = given = read_ordinal(indicators, outcomes, request)
     try:
         replies, notes = _core.columns(
             kind._measure,
@@ -102,19 +100,18 @@ def on_columns(
             outcome,
             declared_levels=len(declared),
             level_pairs=level_pairs,
-            **roled,
+            **design,
         )
     except _core.BadValue:
-        raise design.bad_value(everything, request.axis) from None
+        raise given.bad_value(request.axis) from None
     notes["levels"] = met = replies[0].get("levels", np.empty(0))
-    if declared and outcome.labels is None:
-        roles.check_levels_met(outcome, met, declared)
+    given.check_levels(met)
 
-    shared = design_fields(request, roled, replies[0], notes)
-    if roled.keys() - {"by"}:
+    shared = design_fields(request, design, replies[0], notes)
+    if design.keys() - {"by"}:
         shared |= dict.fromkeys(kind._of_plain_rows)
-        shared |= {"_has_strata": "strata" in roled, "_has_weights": "weights" in roled}
-    if len(met) and outcome.labels is not None:
+        shared |= {"_has_strata": "strata" in design, "_has_weights": "weights" in design}
+    if len(met) and (outcome.labels is not None or outcome.dtype is not None):
         shared["levels"] = roles.labels_of(outcome, met)
     if level_pairs:
         if len(levels := arrays.listed(roles.labels_of(outcome, notes["groups"]))) < 2:
@@ -124,9 +121,9 @@ def on_columns(
         shared["labels"] = roles.datasets_of(columns[0], request.axis, replies[0]["n"].shape)
     results = [finished(kind, fields | shared) for fields in replies]
     if len(columns) > 1 and np.any(results[0].n_omitted):
-        notes["gaps"] = roles.count_missing(everything)
+        notes["gaps"] = roles.count_missing(given.columns())
     if gaps.has_gaps(results[0]):
-        _report(results[0], notes, outcome, declared, roled)
+        _report(results[0], notes, outcome, declared, design)
     return results, notes
 
 
@@ -152,7 +149,7 @@ def _report(
     notes: dict[str, Any],
     outcome: Column,
     declared: Sequence[Any],
-    roled: Mapping[str, Column],
+    design: Mapping[str, Column],
 ) -> None:
     """Say why an estimate or a standard error is undefined."""
     name = outcome.name
@@ -161,12 +158,12 @@ def _report(
         return shown(arrays.listed(outcome.labels_of(np.array(levels))))
 
     why_undefined = f"{name} {gaps.TOO_FEW_LEVELS}"
-    if "strata" in roled:
+    if "strata" in design:
         why_undefined = (
             f"no stratum has rows at two levels of {name}; merge strata, or leave them out"
         )
     if not np.any(made.n):
-        weighted = " with weights above 0" if "weights" in roled else ""
+        weighted = " with weights above 0" if "weights" in design else ""
         why_undefined = f"there are no complete rows{weighted}; it needs some at two levels or more"
     unit = "row" if made.n_clusters is None else "cluster"
     if np.any(made._strata_are_units & (made.status == _NO_SE)):
