@@ -48,6 +48,7 @@ impl Findings {
     }
 
     /// Kappa without `part`, less kappa with it; NaN if nothing is left.
+    #[inline]
     pub fn deviation(self, part: Self) -> f64 {
         let change = part.single * self.both - part.both * self.single;
         2.0 * change / (self.reports() * (self.reports() - part.reports()))

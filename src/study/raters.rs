@@ -1,5 +1,7 @@
 //! The jackknife of kappa over raters, and over raters and units at once.
 
+use ndarray::aview1;
+
 use super::ByUnit;
 use crate::error::Result;
 use crate::input::{Lane, PIECE};
@@ -28,12 +30,11 @@ pub struct Panel<'a> {
 pub struct Raters {
     keys: Vec<i64>,
     marks: Vec<f64>,
-    /// By unit, the pairs that one rater is in, and the unit's influence without that rater.
+    /// By unit, the pairs that one rater is in.
     pairs: Vec<Findings>,
-    column: Vec<f64>,
-    /// Those influences: added up over the raters, and by unit and rater.
+    /// The units' influences without each rater in turn, or without the latest, and their sums.
+    columns: Vec<f64>,
     sums: Vec<f64>,
-    table: Vec<f64>,
     /// By rater; `None` for one who is in no pair.
     influences: Vec<Option<f64>>,
     /// Of the columns, each about its mean.
@@ -51,7 +52,10 @@ impl Raters {
     ) -> Result<()> {
         let (count, units) = (raters.len(), panel.units.len());
         cleared(&mut self.sums, units)?;
-        cleared(&mut self.table, if with_table { units * count } else { 0 })?;
+        resized(
+            &mut self.columns,
+            units * if with_table { count } else { 1 },
+        )?;
         refill(&mut self.influences, (0..count).map(|_| None))?;
         self.squares = 0.0;
         for (rater, marks) in raters.enumerate() {
@@ -63,22 +67,20 @@ impl Raters {
                 continue;
             }
             self.influences[rater] = Some(panel.total.deviation(part));
-            let (rest, column) = (panel.total - part, resized(&mut self.column, units)?);
-            vectorized!(for ((value, &unit), &pairs) in
-                column.iter_mut().zip(panel.units).zip(&self.pairs)
-            {
-                *value = rest.deviation(unit - pairs);
+            let column = &mut self.columns[units * rater * usize::from(with_table)..][..units];
+            let rest = panel.total - part;
+            vectorized!({
+                let parts = panel.units.iter().zip(&self.pairs);
+                for (value, (&unit, &pairs)) in column.iter_mut().zip(parts) {
+                    *value = rest.deviation(unit - pairs);
+                }
+                let mean = aview1(column).sum() / units as f64;
+                for (value, sum) in column.iter_mut().zip(&mut self.sums) {
+                    *value -= mean;
+                    *sum += *value;
+                }
             });
-            let (mean, mut squares) = (column.iter().sum::<f64>() / units as f64, 0.0);
-            for (value, sum) in column.iter_mut().zip(&mut self.sums) {
-                *value -= mean;
-                *sum += *value;
-                squares += *value * *value;
-            }
-            self.squares += squares;
-            for (cells, &value) in self.table.chunks_exact_mut(count).zip(&*column) {
-                cells[rater] = value;
-            }
+            self.squares += aview1(column).dot(&aview1(column));
         }
         Ok(())
     }
@@ -112,7 +114,7 @@ impl Raters {
 
     /// Adds [`RATER_VALUES`] from the place `first` on. The terms are the variance over raters, that
     /// of the interaction, and the raters who count.
-    pub fn write(&mut self, by_unit: &mut ByUnit, first: usize, with_table: bool) -> Result<()> {
+    pub fn write(&self, by_unit: &mut ByUnit, first: usize, with_table: bool) -> Result<()> {
         let (present, units) = (self.influences.iter().flatten(), self.sums.len() as f64);
         let raters = present.clone().count() as f64;
         let mean = present.sum::<f64>() / raters;
@@ -138,13 +140,18 @@ impl Raters {
         if !with_table {
             return Ok(());
         }
-        let rows = self.table.chunks_exact_mut(self.influences.len());
-        for (cells, sum) in rows.zip(&self.sums) {
-            let mean = sum / raters;
-            for (cell, influence) in cells.iter_mut().zip(&self.influences) {
-                *cell = influence.map_or(0.0, |_| (*cell - mean) * scale);
-            }
-        }
-        by_unit.add_values(first + 2, self.table.iter().copied())
+        let (count, units) = (self.influences.len(), self.sums.len());
+        let (mut unit, mut rater, per_rater) = (0, 0, raters.recip());
+        let cells = (0..units * count).map(|_| {
+            let cell = self.columns[rater * units + unit] - self.sums[unit] * per_rater;
+            let cell = self.influences[rater].map_or(0.0, |_| cell * scale);
+            (unit, rater) = if rater + 1 < count {
+                (unit, rater + 1)
+            } else {
+                (unit + 1, 0)
+            };
+            cell
+        });
+        by_unit.add_values(first + 2, cells)
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::error::{Error, Result};
 use crate::input::{Column, Encoding, PIECE, Selection, float_of, unsigned_of};
 use crate::runtime::memory::{cleared, resized};
+use crate::runtime::simd::vectorized;
 use crate::runtime::threads::blocks;
 
 /// Floats count exactly up to here.
@@ -44,11 +45,37 @@ pub struct Tally {
     pub is_omitted: bool,
 }
 
+/// The raters who reported a finding, in the low half, and those who did not, in the high half.
+type Votes = u64;
+
+impl Tally {
+    /// Of the pairs within the panel, or else of those with an `outside` rater.
+    #[inline]
+    fn of(panel: Votes, outside: Option<Votes>) -> Self {
+        let halves = |votes: Votes| (votes & 0xffff_ffff, votes >> 32);
+        let ((yes, no), (other_yes, other_no)) = (halves(panel), halves(outside.unwrap_or(panel)));
+        let (pairs, is_omitted) = match outside {
+            Some(outside) => (
+                [other_yes * no, other_no * yes, other_yes * yes],
+                outside.min(panel) == 0,
+            ),
+            None => ([yes * no, 0, (yes * yes - yes) / 2], yes + no < 2),
+        };
+        Self {
+            pairs,
+            findings: u64::from(pairs[0] | pairs[1] | pairs[2] != 0),
+            votes: [other_yes as u32, other_no as u32],
+            is_omitted,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct TallyReader {
     keys: Vec<i64>,
     marks: Vec<f64>,
     tallies: Vec<Tally>,
+    votes: Vec<Votes>,
 }
 
 impl TallyReader {
@@ -77,18 +104,27 @@ impl TallyReader {
                     against,
                     unread,
                 } => {
+                    // Two raters are the first against the second, which tells their findings apart.
+                    let (outside, panel) = match (against, &panel[..]) {
+                        (None, [first, second]) => (Some(first), std::slice::from_ref(second)),
+                        (against, panel) => (against.as_ref(), panel),
+                    };
                     let marks = resized(&mut self.marks, piece.len())?;
-                    for tally in &mut *found {
-                        tally.is_omitted = true;
-                    }
-                    for (at, rater) in against.iter().chain(panel).enumerate() {
+                    let votes = cleared(&mut self.votes, 2 * piece.len())?;
+                    let (inside_votes, outside_votes) = votes.split_at_mut(piece.len());
+                    let mut add = |rater: &Column, votes: &mut [Votes]| {
                         rater
                             .lane(dataset, selection)
                             .read_numbers(piece.start, keys, marks);
-                        add_marks(found, marks, *unread, against.is_none() || at == 0)?;
-                    }
-                    for tally in &mut *found {
-                        tally.findings = u64::from(tally.pairs != [0; 3]);
+                        add_marks(votes, marks, *unread)
+                    };
+                    panel
+                        .iter()
+                        .try_for_each(|rater| add(rater, inside_votes))?;
+                    outside.map(|rater| add(rater, outside_votes)).transpose()?;
+                    for at in 0..found.len() {
+                        let outside = outside.map(|_| outside_votes[at]);
+                        found[at] = Tally::of(inside_votes[at], outside);
                     }
                 }
             }
@@ -115,20 +151,13 @@ impl TallyReader {
     }
 }
 
-/// Pairs a rater's marks with the votes so far, which they join if later raters pair with them too.
-fn add_marks(tallies: &mut [Tally], marks: &[f64], unread: bool, joins: bool) -> Result<()> {
-    let (mut is_valid, joins) = (true, u32::from(joins));
-    for (tally, &mark) in tallies.iter_mut().zip(marks) {
-        let [yes, no] = tally.votes;
-        let (says_yes, says_no) = (u32::from(mark == 1.0), u32::from(mark == 0.0));
-        is_valid &= (says_yes + says_no == 1) | (unread & mark.is_nan());
-        let more = [yes * says_no, no * says_yes, yes * says_yes];
-        for (pairs, more) in tally.pairs.iter_mut().zip(more) {
-            *pairs += u64::from(more);
-        }
-        tally.is_omitted &= (yes + no) * (says_yes + says_no) == 0;
-        tally.votes = [yes + joins * says_yes, no + joins * says_no];
-    }
+fn add_marks(votes: &mut [Votes], marks: &[f64], unread: bool) -> Result<()> {
+    let mut is_valid = true;
+    vectorized!(for (votes, &mark) in votes.iter_mut().zip(marks) {
+        let (yes, no) = (mark == 1.0, mark == 0.0);
+        is_valid &= yes | no | (unread & mark.is_nan());
+        *votes += u64::from(yes) | u64::from(no) << 32;
+    });
     is_valid.then_some(()).ok_or(Error::BadValue)
 }
 
