@@ -314,3 +314,8 @@ def sampled():
 def test_what_has_no_meaning_with_random_raters_is_refused(call, message):
     with pytest.raises(ag.InputError, match=message):
         call()
+
+
+def test_a_numpy_flag_for_pseudovalues_needs_clusters_too():
+    with pytest.raises(ag.InputError, match="pseudovalues needs units"):
+        ag.free_response_kappa(6, 31, 35, pseudovalues=np.True_)

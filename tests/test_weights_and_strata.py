@@ -251,3 +251,11 @@ def test_bad_strata():
     ):
         with pytest.raises(ag.InputError, match=message):
             call()
+
+
+def test_with_patients_as_strata_and_clusters_a_bootstrap_of_patients_agrees_with_the_se():
+    x, y, patient = ag.draw_ordinal(0.8, 40, levels=4, rows=8, icc=0.5, rng=0)
+    drawn = np.random.default_rng(0).integers(0, 40, (4000, 40))
+    resamples = (values.reshape(40, 8)[drawn].reshape(4000, -1) for values in (x, y))
+    expected = ag.pk(*resamples, strata=patient).estimate.std()
+    assert ag.pk(x, y, strata=patient, cluster=patient).se == pytest.approx(expected, rel=0.05)
