@@ -20,6 +20,7 @@ import overheads
 import power_study
 import process
 import races
+import raters
 from pages import DOCS, publish, table
 from timing import best_times, duration, sample
 
@@ -136,6 +137,7 @@ def run_others():
         best_times(ag.pk(*sample(20, 3)).confidence_interval),
     )
     drawing, _, study = power_study.times()
+    random_raters = raters.cost()
     figures = [
         (
             "a power study with its draws and intervals, against NumPy only drawing its data",
@@ -143,6 +145,7 @@ def run_others():
             "0.5x",
             study <= drawing / 2,
         ),
+        ("five random raters, against fixed ones", times(random_raters), "3x", random_raters <= 3),
         (
             "`import agreement`, against `import numpy`",
             f"{times(ours / numpy)} ({duration(ours)})",
