@@ -118,6 +118,7 @@ def test_findings_at_the_ends_of_their_ranges(truth, icc):
         ({"rows": [1, 2]}, "rows has the shape"),
         ({"rows": [0] + [2] * 9}, "rows holds"),
         ({"rows": [1.5] * 10}, "rows holds"),
+        ({"rows": [[1]] + [[1, 2]] * 9}, "rows holds"),
         ({"levels": 1}, "levels is 1"),
         ({"levels": 10**12}, "levels must give"),
         ({"levels": [0, 1, 2]}, "levels is"),

@@ -137,6 +137,7 @@ def test_patients_without_findings_count_in_the_size_of_a_comparison(are_shared)
         ({}, "exactly one"),
         ({"power": 0.8, "width": 0.1}, "exactly one"),
         ({"power": 80}, "power is 80"),
+        ({"power": 0.9999}, "power is 0.9999"),
         ({"power": 0.05}, "power is 0.05"),
         ({"width": 0}, "width is 0"),
         ({"width": 1e-9}, "width is 1e-09, but even"),

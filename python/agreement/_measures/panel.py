@@ -30,12 +30,12 @@ def read_panel(given: Sequence[Any], against: Any) -> Panel:
     else:
         arguments = [f"first[{name!r}]" for name in table]
         names, given = list(table), list(table.values())
+    marks = list(map(_marks, given, arguments))
     if len(given) + (against is not None) < 2:
         raise InputError(
             "first holds fewer than two raters; pass second too, or a data frame or dict with a "
             "column for each rater"
         )
-    marks = list(map(_marks, given, arguments))
     outside = None if against is None else _marks(against, "against")
     if outside is not None and (name := getattr(against, "name", None)) in names:
         inside = marks[names.index(name)]

@@ -194,10 +194,17 @@ def draw_findings(
     return FindingsDraw(only_first, only_second, both, np.arange(units))
 
 
+def _array(data: Any) -> Array:
+    try:
+        return np.asarray(data)
+    except ValueError:
+        return np.asarray(data, object)
+
+
 def _frequencies(levels: Any) -> tuple[float, ...]:
     if isinstance(levels, numbers.Number) or not np.iterable(levels):
         levels = [1] * min(_core.integer(levels, "levels", 2), MAX_LEVELS + 1)
-    given = np.asarray(levels)
+    given = _array(levels)
     if (
         given.dtype.kind not in "iuf"
         or given.ndim != 1
@@ -216,7 +223,7 @@ def _lengths(rows: Any, units: int) -> tuple[int | Array, int]:
     if not np.iterable(rows):
         rows = _core.integer(rows, "rows", 1)
         return rows, rows * units
-    each = np.asarray(rows)
+    each = _array(rows)
     if each.shape != (units,):
         raise InputError(
             f"rows has the shape {each.shape} but units is {units}; pass one number, or one for "

@@ -19,6 +19,8 @@ from agreement._types import Alternative, Array, Values
 MAX_UNITS = 10**9
 # A Fibonacci lattice of the unit square: the estimate's quantile, and its standard error's.
 _POINTS, _STRIDE = 1597, 987
+# Nearer to 1, the lattice cannot tell one power from another.
+_MOST_POWER = 0.999
 # What shrinks in proportion as the units grow.
 _SHRINKING = ("row_share", "cluster_share", "step_down", "step_up", "growth_down", "growth_up")
 
@@ -86,7 +88,7 @@ def sample_size(
     else:
         if not is_two_sided:
             real(confidence_level, "confidence_level of a one-sided test", 0.5, 1, closed=False)
-        name, aim = "power", real(power, "power", tail, 1, closed=False)
+        name, aim = "power", real(power, "power", tail, _MOST_POWER, closed=False)
         null = _null(pilot, null, truth, alternative)
 
     method, tail = pilot._method(pilot._test_name(None), ()), tail / 2 if is_two_sided else tail
