@@ -11,5 +11,5 @@ pub use self::column::{Column, Lane, LaneId, MAX_ROWS, PIECE, Selection};
 pub use self::complete::CompleteRows;
 pub use self::keys::{Encoding, Number, float_of, unsigned_of};
 pub use self::source::Broadcast;
-pub use self::text::{CodedText, Texts};
+pub use self::text::TextCoder;
 pub use self::weights::{Weights, check_weights};

@@ -1,159 +1,147 @@
 //! Numbers text labels in ascending order, without a Python string for each row.
+//!
+//! Labels are UTF-8, whose bytes sort as Python's strings do.
 
-use std::array::from_fn;
-use std::borrow::Cow;
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::RandomState;
 
 use crate::error::{Error, Result};
 use crate::runtime::memory::{extend, prefetch, refill, reserve, zeroed};
-use crate::runtime::threads::{BLOCK, Team};
 
 /// Rows whose slots are fetched together.
 const BATCH: usize = 64;
+/// The bytes of a label that sort beside its code in one word.
+const KEY_BYTES: usize = 12;
 
-/// Strings of UTF-8 end to end, as Arrow lays them out. Their bytes sort as Python's strings do.
-pub struct Texts<'a> {
-    pub bytes: Cow<'a, [u8]>,
-    /// Where each starts, and where the last ends.
-    pub offsets: Cow<'a, [i64]>,
+/// Finds each row's label by linear probing. Unlike the standard map's, its slots can be fetched
+/// ahead.
+pub struct TextCoder {
+    /// Each row's, in the order in which the labels appeared.
+    codes: Vec<u32>,
+    /// A hash, and one more than its label's code; 0 if the slot is free.
+    slots: Vec<[u32; 2]>,
+    /// The labels end to end, where each starts, and where the last ends.
+    bytes: Vec<u8>,
+    offsets: Vec<usize>,
+    state: RandomState,
 }
 
-pub struct CodedText {
-    pub codes: Vec<u32>,
-    /// Ascending.
-    pub labels: Texts<'static>,
-}
+impl TextCoder {
+    pub fn new(rows: usize) -> Result<Self> {
+        let mut codes = Vec::new();
+        reserve(&mut codes, rows)?;
+        Ok(Self {
+            codes,
+            slots: Vec::new(),
+            bytes: Vec::new(),
+            offsets: vec![0],
+            state: RandomState::default(),
+        })
+    }
 
-impl Default for Texts<'_> {
-    fn default() -> Self {
-        Self {
-            bytes: Cow::default(),
-            offsets: Cow::Borrowed(&[0]),
+    /// Adds rows that are laid out as in Arrow: the row `i` is `offsets[i]..offsets[i + 1]`.
+    pub fn add(&mut self, bytes: &[u8], offsets: &[i64]) -> Result<()> {
+        let mut batch = [(&bytes[..0], 0); BATCH];
+        for start in (0..offsets.len().saturating_sub(1)).step_by(BATCH) {
+            self.make_room()?;
+            let mut count = 0;
+            for (row, ends) in batch.iter_mut().zip(offsets[start..].windows(2)) {
+                let text = bytes.get(ends[0] as usize..ends[1] as usize);
+                let (text, mut hasher) = (text.unwrap_or_default(), self.state.build_hasher());
+                hasher.write(text);
+                (*row, count) = ((text, hasher.finish() as u32), count + 1);
+                prefetch(&raw const self.slots[self.home(row.1)], 1);
+            }
+            for &(text, hash) in &batch[..count] {
+                let at = self.probe(hash, |code| self.label(code) == text);
+                if self.slots[at][1] == 0 {
+                    self.slots[at] = [hash, self.offsets.len() as u32];
+                    (self.bytes.try_reserve(text.len())).or(Err(Error::OutOfMemory))?;
+                    self.bytes.extend_from_slice(text);
+                    self.offsets.push(self.bytes.len());
+                }
+                self.codes.push(self.slots[at][1] - 1);
+            }
         }
-    }
-}
-
-impl Texts<'_> {
-    pub fn count(&self) -> usize {
-        self.offsets.len().saturating_sub(1)
-    }
-
-    pub fn get(&self, at: usize) -> &[u8] {
-        let span = self.offsets[at] as usize..self.offsets[at + 1] as usize;
-        self.bytes.get(span).unwrap_or_default()
-    }
-
-    pub fn push(&mut self, text: &[u8]) -> Result<()> {
-        let (bytes, offsets) = (self.bytes.to_mut(), self.offsets.to_mut());
-        bytes.try_reserve(text.len()).or(Err(Error::OutOfMemory))?;
-        bytes.extend_from_slice(text);
-        reserve(offsets, 1)?;
-        offsets.push(bytes.len() as i64);
         Ok(())
     }
 
-    pub fn coded(&self, team: Team) -> Result<CodedText> {
-        let (mut codes, mut table) = (zeroed::<u32>(self.count())?, Table::default());
-        let state = RandomState::default();
-        for (batch, codes) in codes.chunks_mut(BATCH).enumerate() {
-            if batch % (BLOCK / BATCH) == 0 {
-                team.check()?;
-            }
-            table.make_room()?;
-            let mut rows = [(&[][..], 0); BATCH];
-            for (at, row) in rows[..codes.len()].iter_mut().enumerate() {
-                let (text, mut hasher) = (self.get(batch * BATCH + at), state.build_hasher());
-                hasher.write(text);
-                *row = (text, hasher.finish() as u32);
-                prefetch(&raw const table.slots[table.home(row.1)], 1);
-            }
-            for (code, (text, hash)) in codes.iter_mut().zip(rows) {
-                *code = table.code(text, hash)?;
-            }
-        }
-        let (mut ranks, mut labels) = (zeroed::<u32>(table.labels.count())?, Texts::default());
-        for (rank, (_, code)) in table.labels.ascending()?.into_iter().enumerate() {
+    /// Each row's rank among the labels, and the codes of the labels in ascending order.
+    pub fn ranks(&mut self) -> Result<(Vec<u32>, Vec<u32>)> {
+        self.slots = Vec::new();
+        let (count, mut words, mut order) = (self.labels(), Vec::new(), Vec::new());
+        refill(&mut words, (0..count).map(|code| code as u128))?;
+        self.sort(&mut words);
+        extend(&mut order, words.iter().map(|&word| word as u32))?;
+        let (mut ranks, mut codes) = (zeroed::<u32>(count)?, std::mem::take(&mut self.codes));
+        for (rank, &code) in order.iter().enumerate() {
             ranks[code as usize] = rank as u32;
-            labels.push(table.labels.get(code as usize))?;
         }
         for code in &mut codes {
             *code = ranks[*code as usize];
         }
-        Ok(CodedText { codes, labels })
+        Ok((codes, order))
     }
 
-    /// The places of the texts in ascending order, each beside the key that did most of the sorting:
-    /// the first 16 bytes after those that all share.
-    fn ascending(&self) -> Result<Vec<([u64; 2], u32)>> {
-        let shared = (0..self.count()).fold(usize::MAX, |shared, at| {
-            let pairs = self.get(0).iter().zip(self.get(at)).take(shared);
-            pairs.take_while(|(first, other)| first == other).count()
-        });
-        let key = |text: &[u8]| {
-            let word = |start: usize| from_fn(|at| text.get(start + at).map_or(0, |&byte| byte));
-            [shared, shared + 8].map(|start| u64::from_be_bytes(word(start)))
+    pub fn labels(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    #[inline]
+    pub fn label(&self, code: u32) -> &[u8] {
+        &self.bytes[self.offsets[code as usize]..self.offsets[code as usize + 1]]
+    }
+
+    /// Sorts words whose low bits are codes: by the first bytes after those that all their labels
+    /// share, and where those tie by the whole label.
+    fn sort(&self, words: &mut [u128]) {
+        let Some(first) = words.first().map(|&word| self.label(word as u32)) else {
+            return;
         };
-        let mut places = Vec::new();
-        let keyed = (0..self.count()).map(|at| (key(self.get(at)), at as u32));
-        extend(&mut places, keyed)?;
-        places.sort_unstable_by_key(|&([high, low], _)| u128::from(high) << 64 | u128::from(low));
-        for run in places.chunk_by_mut(|one, other| one.0 == other.0) {
-            run.sort_unstable_by_key(|&(_, at)| self.get(at as usize));
+        let shared = words.iter().fold(usize::MAX, |shared, &word| {
+            let pairs = first.iter().zip(self.label(word as u32)).take(shared);
+            pairs.take_while(|(one, other)| one == other).count()
+        });
+        for word in &mut *words {
+            let key = self.label(*word as u32)[shared..].iter().take(KEY_BYTES);
+            *word |= (key.zip((0..128).step_by(8).rev()))
+                .fold(0, |key, (&byte, shift)| key | u128::from(byte) << shift);
         }
-        Ok(places)
+        words.sort_unstable();
+        for run in words.chunk_by_mut(|one, other| one >> 32 == other >> 32) {
+            run.sort_unstable_by_key(|&word| self.label(word as u32));
+        }
     }
-}
 
-/// Labels in order of appearance, found by linear probing. Unlike the standard map's, its slots can
-/// be fetched ahead.
-#[derive(Default)]
-struct Table {
-    /// A hash, and one more than its label's code; 0 if the slot is free.
-    slots: Vec<(u32, u32)>,
-    labels: Texts<'static>,
-}
-
-impl Table {
+    #[inline]
     fn home(&self, hash: u32) -> usize {
         hash as usize & (self.slots.len() - 1)
     }
 
     /// The first slot for this hash that is free, or holds a code that `is_it`.
-    fn probe(&self, hash: u32, is_it: impl Fn(usize) -> bool) -> usize {
+    #[inline]
+    fn probe(&self, hash: u32, is_it: impl Fn(u32) -> bool) -> usize {
         let mut at = self.home(hash);
-        while let (other, taken @ 1..) = self.slots[at]
-            && !(other == hash && is_it(taken as usize - 1))
+        while let [other, taken @ (1..)] = self.slots[at]
+            && !(other == hash && is_it(taken - 1))
         {
             at = (at + 1) & (self.slots.len() - 1);
         }
         at
     }
 
-    fn code(&mut self, text: &[u8], hash: u32) -> Result<u32> {
-        let at = self.probe(hash, |code| self.labels.get(code) == text);
-        if self.slots[at].1 == 0 {
-            self.labels.push(text)?;
-            self.slots[at] = (hash, self.labels.count() as u32);
-        }
-        Ok(self.slots[at].1 - 1)
-    }
-
-    /// Keeps half the slots free, even after a batch of new labels.
+    /// For a batch of new labels, after which half the slots are still free.
     fn make_room(&mut self) -> Result<()> {
-        if 2 * (self.labels.count() + BATCH) > self.slots.len() {
-            let (old, size) = (
-                std::mem::take(&mut self.slots),
-                4 * (self.labels.count() + BATCH),
-            );
-            refill(
-                &mut self.slots,
-                std::iter::repeat_n((0, 0), size.next_power_of_two()),
-            )?;
-            for slot in old.into_iter().filter(|slot| slot.1 > 0) {
-                let at = self.probe(slot.0, |_| false);
-                self.slots[at] = slot;
+        reserve(&mut self.offsets, BATCH)?;
+        let labels = self.offsets.len() + BATCH;
+        if 2 * labels > self.slots.len() {
+            let larger = zeroed((4 * labels).next_power_of_two())?;
+            for slot in std::mem::replace(&mut self.slots, larger) {
+                if slot[1] > 0 {
+                    let at = self.probe(slot[0], |_| false);
+                    self.slots[at] = slot;
+                }
             }
         }
         Ok(())

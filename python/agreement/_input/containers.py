@@ -208,7 +208,7 @@ def container_of(kind: type) -> Container | None:
 
 def unwrapped(data: Any) -> Any:
     """Return what a narwhals object wraps, and anything else as it is."""
-    return data.to_native() if hasattr(data.__class__, "to_native") else data
+    return data.to_native() if data.__class__.__module__.startswith("narwhals") else data
 
 
 def named_columns(data: object, name: str) -> dict[Any, object] | None:

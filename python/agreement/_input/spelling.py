@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -73,10 +74,10 @@ def check_clusters(column: Column) -> None:
     warn(f"{column.name} {message}", LabelWarning)
 
 
-def _as_read(labels: list[object]) -> list[str]:
+def _as_read(labels: list[Any]) -> list[str]:
     """Return each label without case or padding zeros."""
     # One long text is many times quicker to work on than each label by itself.
-    texts = [label if type(label) is str else _joined(label) for label in labels]
+    texts = labels if set(map(type, labels)) == {str} else list(map(_joined, labels))
     if (text := "\0".join(texts)).count("\0") >= len(labels):
         text = "\0".join(part.replace("\0", "\2") for part in texts)
     text = unicodedata.normalize("NFKC", f"\0{text}\0").casefold()

@@ -69,7 +69,7 @@ class OrdinalResult(Result):
 def on_indicator(kind: type[R], indicator: object, outcome: object, request: _core.Request) -> R:
     """Return the result of one indicator. Short, plain columns go straight to the core."""
     x, y = indicator, outcome
-    if type(x) is not np.ndarray or type(y) is not np.ndarray:
+    if (type(x) is not np.ndarray or type(y) is not np.ndarray) and not request.design:
         x, y = plain_pair(x, y)
     fields = _core.short_columns(kind._measure, request, x, y)
     if fields is not None and fields["status"] < _NO_SE:
