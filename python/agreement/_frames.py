@@ -32,7 +32,11 @@ def frame(columns: dict[Any, Any], backend: Backend) -> Any:
     """Make a data frame of arrays, and of tuples that are `Labels`."""
     choice(backend, "backend", get_args(Backend))
     with importing:
-        library = importlib.import_module(backend)
+        try:
+            library = importlib.import_module(backend)
+        except ModuleNotFoundError as error:
+            error.add_note(f"backend is {backend!r}; install {backend}, or pass another backend")
+            raise
         write = {"pandas": _pandas, "polars": _polars, "pyarrow": _arrow}[backend]
         written = {
             name if backend == "pandas" else str(name): (
