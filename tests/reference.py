@@ -225,8 +225,8 @@ def guarded_pvalue(first, second, se, b, df, null):
     gap, ratio = first[0] - second[0] - null, se**2 / (first[1] ** 2 + second[1] ** 2)
     step = growth = 0
     for (e, s, u, w, ties), sign in ((first, np.sign(gap)), (second, -np.sign(gap))):
-        step = max(step, min(ratio, 1) * w * sign * (e - 0.5), u * ties / 2, u * u)
-        growth += sign * s**2 * (2 * e - 1) / (e * (1 - e))
+        step = max(step, min(ratio, 1) * w * sign * (e - 0.5), u * ties / 2)
+        growth += sign * s**2 * (e - 0.5) / (e * (1 - e))
     d = first[0] - second[0]
     outward = 1.5 * b * np.clip(d / se, -1, 1) if d * gap < 0 else 0
     statistic = abs(gap) / np.sqrt(se**2 + max(ratio * growth, outward, 0) * abs(gap))

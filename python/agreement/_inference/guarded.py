@@ -174,7 +174,7 @@ class _Term(NamedTuple):
     down: Floats
     up: Floats
     least: Floats
-    # Of its variance, as it falls.
+    # Half that of a binomial variance as the estimate falls: the steps do the rest.
     growth: Floats
 
     @classmethod
@@ -184,9 +184,8 @@ class _Term(NamedTuple):
         down, up = _toward_chance(summary, proportion, new_unit)
         # Each row also ties with itself, so that copies of the rows change nothing.
         ties = summary.tie_share + (1 - summary.tie_share) / larger(summary.n, 1)
-        least = new_unit * larger(ties / 2, new_unit)
-        growth = (2 * proportion - 1) * summary.se * summary.se / (spread * slope + _TINY)
-        return cls(down * slope, up * slope, least * slope, (spread > 0) * growth)
+        growth = (proportion - 0.5) * summary.se * summary.se / (spread * slope + _TINY)
+        return cls(down * slope, up * slope, new_unit * ties / 2 * slope, (spread > 0) * growth)
 
 
 def _count(tail: float) -> float:

@@ -55,7 +55,7 @@ def compare(
     >>> index = depth + rng.normal(0, np.where(phase == "induction", 0.7, 1.4))
     >>> phases = ag.pk(index, depth, cluster=patient, by=phase)
     >>> ag.compare(phases).differences["induction", "emergence"]
-    difference = 0.123 (95% CI 0.085 to 0.163, guarded), se 0.019, p < 0.001, n = 600 in 30 clusters
+    difference = 0.123 (95% CI 0.085 to 0.162, guarded), se 0.019, p < 0.001, n = 600 in 30 clusters
     """
     are_groups = isinstance(results, Result) and results._are_groups
     if isinstance(results, Result) and results.labels is None:

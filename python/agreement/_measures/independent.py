@@ -39,7 +39,7 @@ def compare_independent(
     --------
     >>> before, after = ag.free_response_kappa(20, 25, 40), ag.free_response_kappa(8, 6, 60)
     >>> print(ag.compare_independent(after, before))
-    difference = 0.256 (95% CI 0.132 to 0.368, guarded), se 0.057, p < 0.001, n = 159
+    difference = 0.256 (95% CI 0.138 to 0.368, guarded), se 0.057, p < 0.001, n = 159
     """
     choice(method, "method", ("welch", "pooled", "normal"))
     _check_comparable(first, second, method)

@@ -130,7 +130,7 @@ def compare_paired(
     old             0.739  0.027  0.683 to 0.789  < 0.001   < 0.001  decreasing
     <BLANKLINE>
     Pair       Difference     se          95% CI        p
-    new - old       0.121  0.032  0.056 to 0.187  < 0.001
+    new - old       0.121  0.032  0.057 to 0.187  < 0.001
     """
     kind = _KINDS[_core.choice(measure, "measure", list(_KINDS))]
     if ties is not None and kind is not BSAResult:
