@@ -23,7 +23,7 @@ bench:
 	$(MAKE) VENV=.venv-bench build .venv-bench/.bench
 	.venv-bench/bin/python benches/run.py
 
-coverage: build $(VENV)/.test
+coverage: build $(VENV)/.coverage
 	PYTHONPATH=tests $(BIN)/python benches/intervals.py
 
 figures: build $(VENV)/.test
@@ -53,6 +53,6 @@ $(VENV)/.ready: pyproject.toml
 	$(BIN)/python -m pip install --quiet "pip>=25.1" "maturin>=1.9.4,<2"
 	touch $@
 
-$(addprefix $(VENV)/.,test lint bench oldest): $(VENV)/.%: $(VENV)/.ready
+$(addprefix $(VENV)/.,test lint bench coverage oldest): $(VENV)/.%: $(VENV)/.ready
 	$(BIN)/python -m pip install --quiet --group $*
 	touch $@
