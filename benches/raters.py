@@ -97,7 +97,7 @@ class Design(NamedTuple):
 
 def reader_studies(designs=DESIGNS, replicates=REPLICATES):
     """Return the table's rows, and the least coverage of four or more random raters."""
-    cases = list(itertools.product(PANELS, SPREADS.values(), range(designs)))
+    cases = list(itertools.product(PANELS, SPREADS.values(), range(100, 100 + designs)))
     runs = [Design.drawn(*case).run(replicates) for case in tqdm(cases, leave=False)]
     fixed, random = (
         np.reshape(

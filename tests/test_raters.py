@@ -146,7 +146,7 @@ def deletions(panel, against, unit):
 def assert_random(result, fixed, terms, raters):
     over_units, over_raters, interaction = (np.sum(values**2) for values in terms)
     variance = over_units + max(over_raters - interaction, 0)
-    df = min(max((raters - 1) * variance**2 / over_raters**2, raters - 1) // 1, fixed.df)
+    df = min((raters - 1) * np.clip(variance**2 / over_raters**2, 1, 2) // 1, fixed.df)
     assert_allclose([result.estimate, result.se, result.df], [fixed.estimate, variance**0.5, df])
 
 
@@ -319,3 +319,18 @@ def test_what_has_no_meaning_with_random_raters_is_refused(call, message):
 def test_a_numpy_flag_for_pseudovalues_needs_clusters_too():
     with pytest.raises(ag.InputError, match="pseudovalues needs units"):
         ag.free_response_kappa(6, 31, 35, pseudovalues=np.True_)
+
+
+def test_equal_modalities_differ_only_for_fixed_raters():
+    def trial(rng, size):
+        visibility = rng.normal(0.5, 1.5, (size, 300))
+        marks = rng.normal(visibility + rng.normal(0, 0.6, (2, 4, size, 1))) > 0
+        differences = {}
+        for raters in ("fixed", "random"):
+            a, b = (kappa(*panel, cluster=np.arange(300) // 3, raters=raters) for panel in marks)
+            differences[raters] = ag.compare({"a": a, "b": b}).differences["a", "b"]
+        return differences
+
+    fixed, random = ag.simulate(trial, 1000, null=0, rng=0).values()
+    assert fixed.rejection_rate > 0.3
+    assert 0.005 < random.rejection_rate < 0.06

@@ -32,8 +32,9 @@ class RaterTerms(NamedTuple):
     def se_and_df(self) -> tuple[Values, Values]:
         """Return the standard error, and its whole degrees of freedom."""
         variance = self.units + np.maximum(self.raters - self.interaction, 0)
-        # Where the raters do not vary, the ratio is infinite or NaN, and the units' df stands.
-        df = np.floor((self.count - 1) * np.maximum(variance / self.raters, 1) ** 2 + 1e-9)
+        # A few raters may be alike by chance. Uncapped, four who differ a lot covered down to 0.91.
+        ratio = np.fmin(np.maximum(variance / self.raters, 1) ** 2, 2)
+        df = np.floor((self.count - 1) * ratio + 1e-9)
         is_enough = self.count >= FEWEST_RATERS
         return (
             np.where(is_enough, np.sqrt(variance), np.nan),
