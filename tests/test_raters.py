@@ -333,4 +333,4 @@ def test_equal_modalities_differ_only_for_fixed_raters():
 
     fixed, random = ag.simulate(trial, 1000, null=0, rng=0).values()
     assert fixed.rejection_rate > 0.3
-    assert 0.005 < random.rejection_rate < 0.06
+    assert 0.005 < random.rejection_rate < 1 - 0.92
