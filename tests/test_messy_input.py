@@ -77,7 +77,7 @@ def test_spaces_are_refused_at_any_size(hold):
 @pytest.mark.parametrize("holder", LABEL_HOLDERS)
 @pytest.mark.parametrize(
     "pair",
-    [("P1", "p1"), ("007", "7"), ("P01", "P1"), ("7", "7.0"), ("\xe9", "e\u0301")],
+    [("P1", "p1"), ("007", "7"), ("P01", "P1"), ("7", "7.0"), ("P1", "P1."), ("\xe9", "e\u0301")],
     ids=ascii,
 )
 def test_ids_that_were_meant_as_one(holder, pair):

@@ -409,3 +409,16 @@ def test_one_buffer_seen_as_two_types():
     buffer = np.zeros(4, np.int64)
     pair = {"wide": huge(buffer[:1], 6), "narrow": huge(buffer.view(np.int32)[1:2], 6)}
     assert ag.compare_paired(pair, Y).differences["wide", "narrow"].estimate == 0
+
+
+def test_a_container_is_not_masked_by_whatever_it_calls_mask():
+    class Gridded:
+        """Like xarray's, whose coordinates are attributes."""
+
+        mask, name = np.ones(6, bool), pd.Series(["no name"])
+
+        def __array__(self, dtype=None, copy=None):
+            return np.array(Y)
+
+    assert ag.pk(X, Gridded(), by=Variable([0] * 6))[0] == ag.pk(X, Y)
+    assert ag.pk(X, [0, 1] * 3, cluster=Gridded()) == ag.pk(X, [0, 1] * 3, cluster=Y)

@@ -243,7 +243,7 @@ def test_bad_weights(name, weights, message):
 def test_bad_strata():
     for call, message in (
         (lambda: ag.pk(X, Y, strata=Y), "no stratum has rows at two levels"),
-        (lambda: ag.pk(X, Y, strata=list("aAbabb")), "strata has both 'a' at row 0 and 'A'"),
+        (lambda: ag.pk(X, Y, strata=["a", "a ", *"babb"]), "strata has both 'a' at row 0 and 'a '"),
         (lambda: ag.pk(X, Y, strata=["a", "a", None, "a", "b", "b"]), "strata is missing at row 2"),
         (lambda: ag.bsa(X, Y, strata=Y), "use pk, or pass by="),
         (lambda: ag.compare_paired({"x": X}, Y, measure="bsa", strata=Y), "use pk"),

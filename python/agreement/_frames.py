@@ -53,12 +53,17 @@ def _as_array(column: Labels, units: list[str]) -> tuple[Array, Any]:
     Times take the first of the `units` that is as fine as theirs was, and as they need.
     """
     labels, dtype = column.labels, np.dtype(column.dtype)
-    array, times = typed(labels), list(map(comparable, labels))
+    array = typed(labels)
     if array.dtype.kind in "biuf":
         return array.astype(dtype) if dtype.kind in "biuf" else array, None
+    if not labels or type(comparable(labels[0])) is not Time:
+        return array, None
+    times = list(map(comparable, labels))
     kinds = {time.kind if type(time) is Time else None for time in times}
     zones = {getattr(label, "tzinfo", None) for label in labels}
-    if len(kinds) != 1 or None in kinds or len(zones) > 1:
+    # pytz has an object for each offset of a zone.
+    zones = {getattr(zone, "zone", None) or zone for zone in zones}
+    if len(kinds) > 1 or len(zones) > 1:
         return array, None
     dtype = dtype if dtype.kind in "mM" else np.dtype(getattr(labels[0], "dtype", "M8[us]"))
     unit = np.datetime_data(dtype)[0]
@@ -94,7 +99,7 @@ def _portable(column: Labels, units: list[str]) -> tuple[Any, str | None]:
     if zone is None and array.dtype != object:
         return array, None
     if zone is not None:
-        name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+        name = zone if isinstance(zone, str) else getattr(zone, "key", None)
         offsets = {label.strftime("%z") for label in column.labels}
         if name or len(offsets) == 1:
             offset = offsets.pop()

@@ -20,8 +20,10 @@ from agreement._lazy import importing
 from agreement._times import Time, comparable
 from agreement._types import Array
 
-_NATIVE = frozenset(map(np.dtype, "dfbBhHiIlLqQ"))
-_MACHINE_NUMBERS = (int, float, np.integer, np.floating, np.bool_, NoneType)
+# The numbers that the core reads.
+_CODES = "dfbBhHiIlLqQ"
+_NATIVE = frozenset(map(np.dtype, _CODES))
+_MACHINE_NUMBERS = {bool, int, float, NoneType, np.bool_, *(np.dtype(x).type for x in _CODES)}
 
 
 def from_array(array: Array, missing: Array | None, name: str) -> Column:
@@ -31,11 +33,8 @@ def from_array(array: Array, missing: Array | None, name: str) -> Column:
         return Column(name, array)
     part = unbroadcast(array) if missing is None else array
     dtype = part.dtype if part.dtype.isnative else part.dtype.newbyteorder("=")
-    flat, gaps = (
-        np.require(part, dtype, ["A"]).ravel(),
-        None if missing is None else missing.ravel(),
-    )
-    column = None
+    flat, column = np.require(part, dtype, ["A"]).ravel(), None
+    gaps = None if missing is None else missing.ravel()
     if dtype.kind == "c":
         raise InputError(f"{name} is complex, which has no order; pass real numbers")
     if dtype.kind in "biufmM":
@@ -72,14 +71,13 @@ def _from_numbers(array: Array, missing: Array | None, name: str) -> Column:
 def is_exact(array: Array, kinds: set[Any]) -> bool:
     """Tell whether NumPy has rounded no integer in making an array of numbers of these types."""
     is_mixed = array.dtype.kind == "f" and any(np.dtype(kind).kind in "iu" for kind in kinds)
-    return array.dtype != object and not (is_mixed and (abs(array) >= np.float64(2**53)).any())
+    return not (abs(array[np.isfinite(array)]) >= 2**53).any() if is_mixed else array.dtype != "O"
 
 
 def _from_times(array: Array, missing: Array | None, name: str) -> Column:
-    ticks = array.view(np.int64)
-    present = ~np.isnat(array) if missing is None else ~(np.isnat(array) | missing)
-    codes, distinct = factorize(ticks if present.all() else np.where(present, ticks, ticks.max()))
-    return Column(name, _with_gaps(codes, ~present), distinct.view(array.dtype))
+    missing = np.isnat(array) if missing is None else np.isnat(array) | missing
+    codes, distinct = factorize(np.where(missing, 0, array.view(np.int64)))
+    return Column(name, _with_gaps(codes, missing), distinct.view(array.dtype))
 
 
 def from_text(text: Any, name: str) -> Column | None:
@@ -95,18 +93,14 @@ def from_text(text: Any, name: str) -> Column | None:
 
 def machine_numbers(items: Sequence[object]) -> tuple[Array | None, Any]:
     """Return numbers and None as an array, if that is exact, and their type if it has another."""
-    if items and not isinstance(items[0], _MACHINE_NUMBERS):
+    if items and type(items[0]) not in _MACHINE_NUMBERS:
         return None, None
     has_gaps = NoneType in (kinds := set(map(type, items)))
-    if kinds & {np.timedelta64, np.longdouble} or not all(
-        issubclass(x, _MACHINE_NUMBERS) for x in kinds
-    ):
-        return None, None
     with contextlib.suppress(OverflowError):
-        array, kinds = np.array(items, float if has_gaps else None), kinds - {NoneType}
-        if is_exact(array, kinds):
-            dtype = np.result_type(*kinds) if has_gaps and kinds else None
-            return array, None if dtype in (float, object) else dtype
+        if kinds <= _MACHINE_NUMBERS:
+            array, kinds = np.array(items, float if has_gaps else None), kinds - {NoneType}
+            dtype = np.result_type(*kinds) if has_gaps and kinds - {float} else None
+            return array if is_exact(array, kinds) else None, dtype
     return None, None
 
 
@@ -121,13 +115,9 @@ def from_objects(items: list[Any], name: str) -> Column:
     if any(issubclass(kind, np.ndarray) for kind in kinds):
         items = list(map(_plain, items))
     if any(issubclass(kind, tuple) for kind in kinds):
-        widths = {len(x) if isinstance(x, tuple) else _is_missing(x) and None for x in items} - {
-            None
-        }
-        if len(widths) == 1 and (width := widths.pop()):
-            parts = (
-                [x[at] if isinstance(x, tuple) else None for x in items] for at in range(width)
-            )
+        rows = [x if isinstance(x, tuple) else None if _is_missing(x) else () for x in items]
+        if len(widths := {len(row) for row in rows if row is not None}) == 1 and 0 not in widths:
+            parts = ([row and row[at] for row in rows] for at in range(widths.pop()))
             return compound([from_objects(part, name) for part in parts])
     # Python takes for one the two times that a clock shows alike as summer time ends.
     if datetime.datetime in kinds and any(getattr(item, "fold", 0) for item in items):
@@ -201,10 +191,9 @@ def _coded(
 
 def _have_an_order(keys: list[Any]) -> bool:
     """Tell numbers, or times of one kind, among labels that can be sorted."""
-    if type(keys[0]) is Time:
-        return bool(keys[0].kind == getattr(keys[-1], "kind", None))
-    clocks = (datetime.time, getattr(sys.modules.get("pandas"), "Period", datetime.time))
-    return all(is_number(key) or isinstance(key, clocks) for key in keys)
+    times = (Time, datetime.time, getattr(sys.modules.get("pandas"), "Period", Time))
+    is_one_kind = len({key.kind for key in keys if type(key) is Time}) < 2
+    return is_one_kind and all(isinstance(key, times) or is_number(key) for key in keys)
 
 
 def compound(parts: Sequence[Column]) -> Column:

@@ -97,7 +97,8 @@ def _polars(series: Any, name: str) -> Column:
 
     def restore(times: Array) -> Any:
         labels = polars.Series(times.view(np.int64)).cast(dtype)
-        return (labels.dt.to_string() if _are_too_fine(times) else labels).to_list()
+        text = "%T%.9f" if dtype == polars.Time else "%F %T%.9f%:z"
+        return (labels.dt.to_string(text) if _are_too_fine(times) else labels).to_list()
 
     is_python = dtype in (polars.Date, polars.Time) or getattr(dtype, "time_zone", None)
     return column._replace(restore=restore) if is_python else column
@@ -136,7 +137,8 @@ def _arrow(column: Any, name: str) -> Column:
     if types.is_dictionary(kind) and kind.ordered:
         return _arrow_categories(column.chunks, name)
     if types.is_dictionary(kind):
-        return _arrow(column.cast(kind.value_type), name)._replace(is_categorical=True)
+        values = _arrow(column.cast(kind.value_type), name)
+        return values._replace(is_categorical=values.order is None)
     if types.is_large_string(kind) or types.is_string(kind) or types.is_string_view(kind):
         if not types.is_large_string(kind) or column.num_chunks != 1 or column.null_count:
             column = arrow.chunked_array(

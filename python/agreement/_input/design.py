@@ -63,6 +63,6 @@ def _keys(data: Any, name: str) -> list[tuple[object, object]]:
 def _key(data: object, name: str, title: object) -> Column:
     """Read labels so that the codes ascend with them, or follow the categories of groups."""
     column = read(data, name, compound=True)
-    if column.is_categorical and column.order != "natural" and name != "by" and not column.parts:
+    if column.is_categorical and name != "by" and not column.parts:
         column = coding.ascending(column)
     return column._replace(title=getattr(data, "name", None) if title is None else title)

@@ -37,10 +37,8 @@ def read(data: Any, name: str, *, compound: bool = False) -> Column:
     array = np.asanyarray(data)
     if array.ndim == 0 and array.dtype.kind in "OSU" and not is_number(array.item()):
         raise TypeError(f"{name} is a {type(data).__name__}; pass an array, a list or a column")
-    mask = getattr(array, "mask", getattr(data, "mask", None))
-    mask = getattr(array, "recordmask", None) if array.dtype.names else mask
-    is_mask = getattr(mask, "dtype", None) == np.dtype(bool)
-    missing = np.broadcast_to(np.asarray(mask), array.shape) if is_mask else None
+    mask = getattr(array, "recordmask" if array.dtype.names else "mask", None)
+    missing = None if mask is None else np.broadcast_to(np.asarray(mask, bool), array.shape)
     return from_array(np.asarray(array), missing, name)
 
 

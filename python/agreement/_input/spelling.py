@@ -19,7 +19,7 @@ _WORDS_FOR_MISSING = frozenset(["na", "n/a", "#n/a", "nan", "null", "none", "<na
 # With those of no width.
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff"
 _PADDING_ZEROS = re.compile(r"0(?<![\d.,]0)0*(?=\d+[\x00\x01])")
-_ZERO_FRACTION = re.compile(r"(?<=[\x00\x01])(\d+)\.0+(?=[\x00\x01])")
+_CLOSING_STOP = re.compile(r"(?:(?<=[\x00\x01])(\d+)\.0+|(?<=\w)\.)(?=[\x00\x01])")
 # Nobody typed more ids than this, and among random ones some differ only in case by chance.
 _MOST_TYPED = 10_000
 
@@ -33,19 +33,10 @@ def check_distinct(column: Column) -> None:
     """Refuse two labels that differ only in the spaces around them, or as a value and its text."""
     labels = column.label_list()
     numbers = {label for label in labels if type(label) is not str and is_number(label)}
-
-    def meaning(label: object) -> Hashable:
-        if label in numbers:
-            return label
-        for parse in (int, float) if numbers else ():
-            with contextlib.suppress(ValueError):
-                if parse(stripped(label)) in numbers:
-                    return parse(stripped(label))
-        return stripped(label)
-
-    if len(set(meanings := list(map(meaning, labels)))) == len(labels):
-        return
-    if pair := _alike(column, codes := _used(column), [meanings[code] for code in codes]):
+    parsed = map(_as_number, labels) if numbers else labels
+    meanings = [x if x in numbers else stripped(y) for x, y in zip(parsed, labels, strict=True)]
+    codes = _used(column) if len(set(meanings)) < len(labels) else []
+    if pair := _alike(column, codes, [meanings[code] for code in codes]):
         are_text = all(isinstance(label, str) for label in labels)
         remedy = "strip the spaces around them" if are_text else "give them one type, unpadded"
         raise InputError(f"{column.name} has both {pair}; {remedy}")
@@ -53,7 +44,7 @@ def check_distinct(column: Column) -> None:
 
 def check_clusters(column: Column) -> None:
     """Object to ids that look like two spellings of one, or like a word for missing."""
-    if column.labels is None or column.order == "natural":
+    if column.labels is None or all(part.order == "natural" for part in column.parts or [column]):
         return
     codes = _used(column) if column.is_categorical else range(len(column.labels))
     if not 0 < len(codes) <= _MOST_TYPED:
@@ -75,13 +66,13 @@ def check_clusters(column: Column) -> None:
 
 
 def _as_read(labels: list[Any]) -> list[str]:
-    """Return each label without case or padding zeros."""
+    """Return each label without case, a closing stop or padding zeros."""
     # One long text is many times quicker to work on than each label by itself.
     texts = labels if set(map(type, labels)) == {str} else list(map(_joined, labels))
     if (text := "\0".join(texts)).count("\0") >= len(labels):
         text = "\0".join(part.replace("\0", "\2") for part in texts)
     text = unicodedata.normalize("NFKC", f"\0{text}\0").casefold()
-    text = _ZERO_FRACTION.sub(r"\1", text) if ".0" in text else text
+    text = _CLOSING_STOP.sub(r"\1", text) if "." in text else text
     return _PADDING_ZEROS.sub("", text)[1:-1].split("\0")
 
 
@@ -119,10 +110,9 @@ def check_declared_order(column: Column) -> None:
             alike.setdefault(re.sub(_NUMBER, "#", label.strip()), []).append((number, label))
     for (one, first), (other, second) in (pair for run in alike.values() for pair in pairwise(run)):
         if one > other:
-            order = ", or pass levels=[lowest, ..., highest]" if column.name == "outcome" else ""
             raise InputError(
                 f"{column.name} orders {first!r} before {second!r}, as the alphabet does; convert "
-                f"it to numbers{order}"
+                "it to numbers, or reorder its categories"
             )
 
 
@@ -137,7 +127,7 @@ def check_no_numbers_as_text(column: Column) -> None:
     )
     if 2 * numeric < len(labels):
         return
-    is_odd = np.array([*(not _converts(label) for label in labels), False])
+    is_odd = np.array([*(_as_number(label) is None for label in labels), False])
     codes = np.nan_to_num(unbroadcast(column.values), nan=-1).astype(np.intp)
     if len(odd := codes[is_odd[codes]]):
         raise InputError(
@@ -150,9 +140,9 @@ def check_no_numbers_as_text(column: Column) -> None:
     )
 
 
-def _converts(label: object) -> bool:
-    try:
-        float(stripped(label))
-    except ValueError:
-        return is_number(label)
-    return True
+def _as_number(label: object) -> object:
+    """Return the number that a label is or spells, if any."""
+    for parse in () if is_number(label) else (int, float):
+        with contextlib.suppress(ValueError):
+            return parse(stripped(label))
+    return label if is_number(label) else None

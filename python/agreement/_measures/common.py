@@ -1,6 +1,6 @@
 """What the results of every measure take from a call's design."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from agreement._core import Request
@@ -36,7 +36,7 @@ def _keys(column: Column, *, lists_categories: bool) -> tuple[Key, ...]:
         keys.append(
             Key(
                 # polars names a column without a name "".
-                name=None if part.title == "" else part.title,
+                name=part.title if isinstance(part.title, Hashable) and str(part.title) else None,
                 dtype=(held.dtype if part.dtype is None else part.dtype).str,
                 categories=categories if part.is_categorical else None,
                 is_ordered=part.order == "declared",
