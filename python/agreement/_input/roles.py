@@ -1,4 +1,4 @@
-"""What a column must be to serve as an indicator, an outcome or the labels of units."""
+"""What a column must be to serve as an indicator or an outcome, and beside others."""
 
 import enum
 from collections.abc import Sequence
@@ -16,16 +16,12 @@ from agreement._input.arrays import (
     listed,
     objects,
     recode,
-    typed,
     unbroadcast,
 )
 from agreement._input.column import Column, is_number
 from agreement._input.read import read
 from agreement._times import comparable
-from agreement._types import Array, Shape
-from agreement._values import frozen
-
-_UNITS = ("cluster", "strata", "by")
+from agreement._types import Array
 
 
 def ordered(column: Column, remedy: str = "pass numbers or an ordered categorical") -> Column:
@@ -60,34 +56,6 @@ def check_aligned(columns: Sequence[Column], axis: int = -1) -> None:
             ):
                 remedy = "pass axis=0 if each column of the data frame is a dataset"
             raise InputError(f"{name} and {labelled[0][0]} have different indexes; {remedy}")
-
-
-def count_missing(columns: Sequence[Column]) -> dict[str, int]:
-    """Count the missing values of each column that has any."""
-    floats = (column for column in columns if column.values.dtype.kind == "f")
-    counts = {column.name: int(np.isnan(unbroadcast(column.values)).sum()) for column in floats}
-    return {name: count for name, count in counts.items() if count}
-
-
-def missing_error(
-    columns: Sequence[Column],
-    axis: int = -1,
-    remedy: str = "pass nan_policy='omit' to drop such rows",
-) -> InputError:
-    """Refuse the first missing value."""
-    axes = max(column.values.ndim for column in columns)
-    for column in columns:
-        if (missing := np.isnan(unbroadcast(column.values))).any():
-            if column.name in _UNITS and not missing.flat[0] and _heads_blocks(column.values):
-                remedy = f"fill it down if a label stands on its first row only, or else {remedy}"
-            place = first_place(missing, axis % axes - axes)
-            return InputError(f"{column.name} is missing at {place}; {remedy}")
-    return InputError(f"a value was missing, and has since been overwritten; {remedy}")
-
-
-def _heads_blocks(values: Array) -> bool:
-    """Tell whether no label stands on two rows in turn."""
-    return not (values[..., 1:] == values[..., :-1]).any()
 
 
 def outcome(data: object, levels: object, workers: int | None) -> tuple[Column, Sequence[Any]]:
@@ -136,15 +104,3 @@ def check_levels_met(outcome: Column, met: Array, declared: Sequence[object]) ->
             f"levels=[{shown(declared)}] lacks; correct the outcome, from {place}, or add to "
             "levels="
         )
-
-
-def labels_of(column: Column, values: Array) -> Array:
-    """Return what some of a column's values stand for, as a result holds it."""
-    is_plain = column.labels is None
-    return frozen(column.labels_of(values.astype(column.values.dtype) if is_plain else values))
-
-
-def datasets_of(frame: Column, axis: int, shape: Shape) -> Array | None:
-    """Return the labels of a data frame's datasets, if they are those of a batch of this shape."""
-    names = frame.names if axis in (0, -2) else list(frame.axes[0]) if frame.axes else None
-    return frozen(typed(list(names))) if names is not None and shape == (len(names),) else None

@@ -1,11 +1,13 @@
-"""What the results of every measure take from a call's design."""
+"""What the results of every measure take from a call's columns."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 from agreement._core import Request
-from agreement._input import Column, roles
-from agreement._types import Key
+from agreement._input import Column
+from agreement._input.arrays import typed
+from agreement._types import Array, Key, Shape
+from agreement._values import frozen
 
 
 def design_fields(
@@ -18,10 +20,10 @@ def design_fields(
     named: dict[str, Any] = {"_has_pseudovalues": request.pseudovalues}
     if clusters := design.get("cluster"):
         named["n_clusters"] = fields["_units"]
-        named["cluster_labels"] = roles.labels_of(clusters, notes["clusters"])
+        named["cluster_labels"] = labels_of(clusters, notes["clusters"])
         named["_cluster_keys"] = _keys(clusters, lists_categories=False)
     if groups := design.get("by"):
-        named["labels"] = roles.labels_of(groups, notes["groups"])
+        named["labels"] = labels_of(groups, notes["groups"])
         named["_group_keys"] = _keys(groups, lists_categories=True)
         named["_are_groups"] = True
     return named
@@ -43,3 +45,15 @@ def _keys(column: Column, *, lists_categories: bool) -> tuple[Key, ...]:
             )
         )
     return tuple(keys)
+
+
+def labels_of(column: Column, values: Array) -> Array:
+    """Return what some of a column's values stand for, as a result holds it."""
+    is_plain = column.labels is None
+    return frozen(column.labels_of(values.astype(column.values.dtype) if is_plain else values))
+
+
+def datasets_of(frame: Column, axis: int, shape: Shape) -> Array | None:
+    """Return the labels of a data frame's datasets, if they are those of a batch of this shape."""
+    names = frame.names if axis in (0, -2) else list(frame.axes[0]) if frame.axes else None
+    return frozen(typed(list(names))) if names is not None and shape == (len(names),) else None

@@ -10,6 +10,7 @@ import numpy as np
 from agreement import _core, _text
 from agreement._errors import InputError, UndefinedError, UndefinedWarning, shown, warn
 from agreement._input import Column, arrays, read, roles
+from agreement._measures.common import labels_of
 from agreement._measures.gaps import TOO_FEW_LEVELS
 from agreement._measures.inputs import as_numbers, read_ordinal
 from agreement._types import Array, Data, Direction, NanPolicy, OptionalData, Values
@@ -230,7 +231,7 @@ def cut_points(
     sizes = table.sum(axis=1)
     return CutPoints(
         accuracy=float(np.mean(table.diagonal() / sizes)),
-        levels=roles.labels_of(y, met),
+        levels=labels_of(y, met),
         direction=direction,
         n=int(sizes.sum()),
         **frozen(figures),

@@ -1,4 +1,4 @@
-"""The columns of a call on indicators and an outcome, each in its role."""
+"""The columns of a call, each in its role, and the refusal of what the core finds in them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +12,8 @@ from agreement._input.arrays import first_place, unbroadcast
 from agreement._input.column import Column, is_number
 from agreement._input.read import read
 from agreement._types import Array
+
+_LABELS = ("cluster", "strata", "by")
 
 
 class OrdinalInput(NamedTuple):
@@ -36,7 +38,7 @@ class OrdinalInput(NamedTuple):
                     f"weights holds {values[is_bad][0]} at {place}; pass finite numbers of "
                     "0 or more"
                 )
-        return roles.missing_error(self.columns(), axis)
+        return missing_error(self.columns(), axis)
 
     def check_levels(self, met: Array) -> None:
         """Refuse the numbers that the core met in the outcome, if any is no declared level."""
@@ -65,3 +67,31 @@ def as_numbers(column: Column, why: str) -> Column:
             f"{column.name} holds {shown(labels)}, {why}; pass numbers, such as its codes"
         )
     return Column(column.name, column.decoded().astype(float))
+
+
+def count_missing(columns: Sequence[Column]) -> dict[str, int]:
+    """Count the missing values of each column that has any."""
+    floats = (column for column in columns if column.values.dtype.kind == "f")
+    counts = {column.name: int(np.isnan(unbroadcast(column.values)).sum()) for column in floats}
+    return {name: count for name, count in counts.items() if count}
+
+
+def missing_error(
+    columns: Sequence[Column],
+    axis: int = -1,
+    remedy: str = "pass nan_policy='omit' to drop such rows",
+) -> InputError:
+    """Refuse the first missing value."""
+    axes = max(column.values.ndim for column in columns)
+    for column in columns:
+        if (missing := np.isnan(unbroadcast(column.values))).any():
+            if column.name in _LABELS and not missing.flat[0] and _heads_blocks(column.values):
+                remedy = f"fill it down if a label stands on its first row only, or else {remedy}"
+            place = first_place(missing, axis % axes - axes)
+            return InputError(f"{column.name} is missing at {place}; {remedy}")
+    return InputError(f"a value was missing, and has since been overwritten; {remedy}")
+
+
+def _heads_blocks(values: Array) -> bool:
+    """Tell whether no label stands on two rows in turn."""
+    return not (values[..., 1:] == values[..., :-1]).any()

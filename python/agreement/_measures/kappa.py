@@ -12,9 +12,10 @@ from agreement._errors import InputError
 from agreement._inference.methods import Method
 from agreement._inference.raters import FEWEST_RATERS, RaterTerms
 from agreement._inference.summary import KappaScale, Scale, Summary
-from agreement._input import counts, design, read, roles
+from agreement._input import counts, design, read
 from agreement._measures import gaps
 from agreement._measures.common import design_fields
+from agreement._measures.inputs import count_missing, missing_error
 from agreement._measures.panel import MARK_REMEDY, Panel, read_panel
 from agreement._result import Result, finished
 from agreement._types import (
@@ -343,11 +344,11 @@ def _fields(
         most, remedy = (1, MARK_REMEDY) if are_marks else (_core.MAX_FINDINGS, _COUNT_REMEDY)
         for column in columns:
             counts.check_whole(column, most, remedy, may_be_missing=are_marks)
-        if roles.count_missing(columns):
+        if count_missing(columns):
             remedy = "pass nan_policy='omit' if that rater did not read that case"
-            raise roles.missing_error(columns, remedy=remedy) from None
+            raise missing_error(columns, remedy=remedy) from None
         remedy = "pass nan_policy='omit' to drop such rows" if are_marks else "drop such rows"
-        raise roles.missing_error([*columns, *roled.values()], remedy=remedy) from None
+        raise missing_error([*columns, *roled.values()], remedy=remedy) from None
     return fields | design_fields(request, roled, fields, notes)
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from agreement import _core
 from agreement._errors import InputError, UndefinedError, shown
 from agreement._inference.summary import Status, Summary
-from agreement._input import Column, arrays, counts, roles
+from agreement._input import Column, arrays, counts
 from agreement._input.read import plain_pair
 from agreement._measures import gaps
-from agreement._measures.common import design_fields
-from agreement._measures.inputs import read_ordinal
+from agreement._measures.common import datasets_of, design_fields, labels_of
+from agreement._measures.inputs import count_missing, read_ordinal
 from agreement._result import Result, finished
 from agreement._types import Array, Direction, MethodName, TableAxis, Values
 from agreement._values import frozen
@@ -112,16 +112,16 @@ def on_columns(
         shared |= dict.fromkeys(kind._of_plain_rows)
         shared |= {"_has_strata": "strata" in design, "_has_weights": "weights" in design}
     if len(met) and (outcome.labels is not None or outcome.dtype is not None):
-        shared["levels"] = roles.labels_of(outcome, met)
+        shared["levels"] = labels_of(outcome, met)
     if level_pairs:
-        if len(levels := arrays.listed(roles.labels_of(outcome, notes["groups"]))) < 2:
+        if len(levels := arrays.listed(labels_of(outcome, notes["groups"]))) < 2:
             raise UndefinedError(f"outcome {gaps.TOO_FEW_LEVELS}")
         shared["labels"] = frozen(arrays.objects(list(itertools.combinations(levels, 2))))
     elif columns[0].names is not None:
-        shared["labels"] = roles.datasets_of(columns[0], request.axis, replies[0]["n"].shape)
+        shared["labels"] = datasets_of(columns[0], request.axis, replies[0]["n"].shape)
     results = [finished(kind, fields | shared) for fields in replies]
     if len(columns) > 1 and np.any(results[0].n_omitted):
-        notes["gaps"] = roles.count_missing(given.columns())
+        notes["gaps"] = count_missing(given.columns())
     if gaps.has_gaps(results[0]):
         _report(results[0], notes, outcome, declared, design)
     return results, notes
@@ -137,7 +137,7 @@ def on_tables(kind: type[R], data: object, outcome: TableAxis, request: _core.Re
     column = Column("counts", tables, labels[0 if is_down else 1])
     notes["levels"] = fields.pop("levels", np.empty(0))
     if column.labels is not None and len(notes["levels"]):
-        fields["levels"] = roles.labels_of(column, notes["levels"])
+        fields["levels"] = labels_of(column, notes["levels"])
     made = finished(kind, fields)
     if gaps.has_gaps(made):
         _report(made, notes, column, range(tables.shape[-1]), {})
