@@ -183,6 +183,7 @@ def test_compare_matches_a_label_from_any_two_containers(kind, data):
 PATIENT = np.arange(120) // 6
 DAY = pd.Series(pd.date_range("2027-01-01", periods=20).repeat(6))
 IDS = pd.DataFrame({"site": PATIENT % 4, "id": PATIENT // 4})
+INDEX = pd.MultiIndex.from_frame(IDS)
 UUIDS = [uuid.UUID(int=int(at)) for at in PATIENT]
 SAME_PATIENTS = {
     "moments and dates": (DAY, DAY.dt.date),
@@ -198,6 +199,7 @@ SAME_PATIENTS = {
 UNMATCHED = {
     "keys in another order": (IDS, IDS[["id", "site"]], "columns in one order"),
     "Series in another order": ([IDS.site, IDS.id], [IDS.id, IDS.site], "columns in one order"),
+    "levels in another order": (INDEX, INDEX.swaplevel(), "columns in one order"),
     "a part of the key": (IDS, PATIENT, "one type"),
     "a key as text": (IDS, IDS.astype({"id": str}), "one type"),
     "float32": (PATIENT / 10, np.float32(PATIENT / 10), "with numbers but .* float32"),
@@ -272,6 +274,19 @@ def test_the_hour_that_a_clock_shows_twice(hold):
 def test_times_that_python_would_round_keep_their_zone_as_text(hold):
     labels = ag.pk(x, y, by=hold(NEW_YEAR + pd.Timedelta(1, "ns"))).labels
     assert labels[0].startswith("2027-01-01 00:00:00.000000001+09")
+
+
+def test_float32_labels_print_as_they_were_written():
+    for by in (
+        np.float32([0.1, 0.2]).repeat(60),
+        {"a": np.float32([0.1, 0.2]).repeat(60), "b": y * 0},
+    ):
+        assert str(ag.pk(x, y, by=by)).splitlines()[-1].split()[0].rstrip(",") == "0.2"
+
+
+def test_periods_stay_periods_in_pandas():
+    months = pd.Series(pd.period_range("2027-01", periods=2, freq="M").repeat(60), name="month")
+    assert ag.pk(x, y, by=months).to_frame()["month"].dtype == months.dtype
 
 
 def test_an_offset_for_which_polars_has_no_zone():
@@ -353,6 +368,7 @@ def test_each_key_is_a_column_of_its_name_and_type(backend):
     ("by", "names"),
     [
         (IDS.site, ["label", "site"]),
+        (INDEX, ["label", "site", "id"]),
         ([IDS.site, PATIENT % 2], ["label", "site"]),
         ({"site": PATIENT % 4, "sex": PATIENT % 2}, ["label", "site", "sex"]),
         (pd.DataFrame({"status": IDS.site, "label": 1}), ["label", "status_key", "label_key"]),

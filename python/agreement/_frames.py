@@ -84,8 +84,7 @@ def _pandas(pandas: Any, column: Labels) -> Any:
         codes = categories.get_indexer(objects(column.labels))[column.codes]
         return pandas.Categorical.from_codes(codes, categories, column.is_ordered)
     array, zone = _as_array(column, ["s", "ms", "us", "ns"])
-    is_text = all(type(label) is str for label in column.labels)
-    series = pandas.Series(array, dtype=None if is_text else array.dtype)
+    series = pandas.Series(array).infer_objects()
     series = series if zone is None else series.dt.tz_localize("UTC").dt.tz_convert(zone)
     return series.take(column.codes).reset_index(drop=True)
 

@@ -16,10 +16,16 @@ def objects(items: Sequence[object]) -> Array:
 
 def typed(items: list[Any]) -> Array:
     """Make a 1-D array of labels, in a NumPy type if all are of one that it holds exactly."""
-    if len(kinds := set(map(type, items))) == 1 and kinds <= {bool, int, float, np.datetime64}:
+    if len(kinds := set(map(type, items))) == 1 and kinds <= {
+        bool,
+        int,
+        float,
+        np.float32,
+        np.datetime64,
+    }:
         is_unsigned = kinds == {int} and min(items) >= 0 and 2**63 <= max(items) < 2**64
         array = np.array(items, np.uint64 if is_unsigned else None)
-        if listed(array) == items and (array.dtype.kind == "f") == (kinds == {float}):
+        if listed(array) == items and (array.dtype.kind == "f") == (kinds <= {float, np.float32}):
             return array
     return objects(items)
 
@@ -57,8 +63,8 @@ def recode(codes: Array, new_codes: Sequence[float] | Array) -> Array:
 
 
 def listed(labels: Array) -> list[Any]:
-    """Return labels as Python values. Times stay NumPy's, which may be finer than Python's."""
-    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+    """Return labels as Python values. Times and float32 stay NumPy's, for their precision."""
+    return list(labels) if labels.dtype.char in "mMf" else labels.tolist()
 
 
 def first_place(where: Array, axis: int = -1) -> str:

@@ -39,8 +39,11 @@ def from_array(array: Array, missing: Array | None, name: str) -> Column:
         raise InputError(f"{name} is complex, which has no order; pass real numbers")
     if dtype.kind in "biufmM":
         column = (_from_times if dtype.kind in "mM" else _from_numbers)(flat, gaps, name)
-    elif dtype.kind == "U" and dtype.itemsize and gaps is None:
-        column = from_text(flat.view(np.uint32).reshape(-1, dtype.itemsize // 4), name)
+    elif dtype.kind in "SU" and flat.nbytes and gaps is None:
+        points = flat.view("u4" if dtype.kind == "U" else "u1").astype("u4", copy=False)
+        column = from_text(points.reshape(len(flat), -1), name)
+        if column and column.labels is not None and dtype.kind == "S":
+            column = column._replace(labels=objects([x.encode("latin-1") for x in column.labels]))
     if column is None:
         items = flat if gaps is None else np.where(gaps, np.array(None), flat.astype(object))
         column = from_objects(items.tolist(), name)

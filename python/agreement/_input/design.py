@@ -60,9 +60,12 @@ def _keys(data: Any, name: str) -> list[tuple[object, object]]:
     return list((data if isinstance(data, Mapping) else named_columns(data, name) or {}).items())
 
 
-def _key(data: object, name: str, title: object) -> Column:
+def _key(data: Any, name: str, title: object) -> Column:
     """Read labels so that the codes ascend with them, or follow the categories of groups."""
     column = read(data, name, compound=True)
     if column.is_categorical and name != "by" and not column.parts:
         column = coding.ascending(column)
+    if getattr(data, "nlevels", 0) == len(column.parts) > 1:
+        titled = zip(column.parts, data.names, strict=True)
+        column = column._replace(parts=[part._replace(title=title) for part, title in titled])
     return column._replace(title=getattr(data, "name", None) if title is None else title)
