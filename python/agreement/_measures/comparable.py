@@ -29,13 +29,17 @@ def check_one_measure(results: Mapping[str, Result]) -> None:
                 f"{first} has ties={one.ties!r} but {second} {other.ties!r}; use one rule for both"
             )
     defined = {
-        name: own
-        for name, own in results.items()
-        if isinstance(own, BSAResult) and np.any(own.status != Status.UNDEFINED)
+        name: result
+        for name, result in results.items()
+        if isinstance(result, BSAResult) and np.any(result.status != Status.UNDEFINED)
     }
-    _check_levels({name: int(np.max(own.n_levels)) for name, own in defined.items()}, "{} levels")
+    _check_levels(
+        {name: int(np.max(result.n_levels)) for name, result in defined.items()}, "{} levels"
+    )
     lists = {
-        name: arrays.listed(own.levels) for name, own in defined.items() if own.levels is not None
+        name: arrays.listed(result.levels)
+        for name, result in defined.items()
+        if result.levels is not None
     }
     _check_levels(lists, "the levels {}")
 
@@ -43,29 +47,31 @@ def check_one_measure(results: Mapping[str, Result]) -> None:
 def shared_labels(results: Mapping[str, Result], shape: Shape) -> Array | None:
     """Return the labels of batches that are paired by position, and refuse any that differ."""
     labelled = {
-        name: (own, arrays.listed(own.labels))
-        for name, own in results.items()
-        if own.labels is not None and own.labels.shape == shape
+        name: (result, arrays.listed(result.labels))
+        for name, result in results.items()
+        if result.labels is not None and result.labels.shape == shape
     }
     if not labelled:
         return None
     first, (one, expected) = next(iter(labelled.items()))
-    for name, (other, own) in labelled.items():
+    for name, (other, labels) in labelled.items():
         # Data frames with no label in common may well name the same datasets otherwise.
-        if own != expected and (one._are_groups or other._are_groups or set(own) & set(expected)):
+        if labels != expected and (
+            one._are_groups or other._are_groups or set(labels) & set(expected)
+        ):
             raise InputError(
-                f"{first} has the labels {shown(expected)} but {name} {shown(own)}; index both so "
+                f"{first} has the labels {shown(expected)} but {name} {shown(labels)}; index both so "
                 "that they hold the same labels in the same order, or take single results from "
                 "split()"
             )
-    return one.labels if all(own == expected for _, own in labelled.values()) else None
+    return one.labels if all(labels == expected for _, labels in labelled.values()) else None
 
 
 def _check_levels(levels: Mapping[str, int | list[object]], phrase: str) -> None:
     first = next(iter(levels), "")
-    for second, own in levels.items():
-        if own != levels[first]:
-            one, other = (shown(at) if isinstance(at, list) else at for at in (levels[first], own))
+    for second, held in levels.items():
+        if held != levels[first]:
+            one, other = (shown(at) if isinstance(at, list) else at for at in (levels[first], held))
             raise InputError(
                 f"{first} has {phrase.format(one)} but {second} {other}, so they are different "
                 "measures; give both the same levels, under the same names"
