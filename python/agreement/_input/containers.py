@@ -129,22 +129,18 @@ def _pyarrow() -> Any:
 
 
 def _arrow(column: Any, name: str) -> Column:
-    arrow, kind = _pyarrow(), column.type
-    types, column = (
-        arrow.types,
-        column if hasattr(column, "chunks") else arrow.chunked_array([column]),
-    )
+    arrow, kind, types = _pyarrow(), column.type, _pyarrow().types
+    column = arrow.chunked_array([column]) if isinstance(column, arrow.Array) else column
     if types.is_dictionary(kind) and kind.ordered:
         return _arrow_categories(column.chunks, name)
     if types.is_dictionary(kind):
         values = _arrow(column.cast(kind.value_type), name)
         return values._replace(is_categorical=values.order is None)
     if types.is_large_string(kind) or types.is_string(kind) or types.is_string_view(kind):
-        if not types.is_large_string(kind) or column.num_chunks != 1 or column.null_count:
-            column = arrow.chunked_array(
-                [column.cast("large_string").fill_null("").combine_chunks()]
-            )
-        _, offsets, text = (chunk := column.chunk(0)).buffers()
+        column = column if types.is_large_string(kind) else column.cast("large_string")
+        column = column.fill_null("") if column.null_count else column
+        chunk = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        _, offsets, text = chunk.buffers()
         offsets = np.frombuffer(offsets or bytes(8), np.int64)[chunk.offset :]
         return _packed(text, offsets[: len(chunk) + 1], name)
     if types.is_boolean(kind) or types.is_integer(kind):

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from agreement import _core
 from agreement._errors import InputError
 from agreement._input import coding, roles, spelling
@@ -53,10 +51,12 @@ def _labels(data: object, name: str, others: Sequence[Column]) -> Column:
 
 def _keys(data: Any, name: str) -> list[tuple[object, object]]:
     """Return the names and columns of a compound label; none if the labels are one array."""
-    if isinstance(data, (list, tuple)) and data and getattr(data[0], "__array__", None):
+    if isinstance(data, (list, tuple)):
+        if not (data and hasattr(data[0], "__array__") and getattr(data[0], "ndim", 1)):
+            return []
         # A list of arrays is a batch of clusters or strata, but `by` has no batches.
         are_keys = name == "by" or any(container_of(unwrapped(x).__class__) for x in data)
-        return [(None, column) for column in data] if are_keys and np.ndim(data[0]) else []
+        return [(None, column) for column in data] if are_keys else []
     return list((data if isinstance(data, Mapping) else named_columns(data, name) or {}).items())
 
 

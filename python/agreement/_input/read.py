@@ -26,11 +26,8 @@ def read(data: Any, name: str, *, compound: bool = False) -> Column:
     if isinstance(data, Sequence) and not isinstance(data, (str, bytes, range)):
         # A list that starts with a single value is no batch, whatever follows.
         first, labels = data[0] if data else None, _LABELS + (tuple,) * compound
-        if (
-            isinstance(first, Sized)
-            and not isinstance(first, labels)
-            and getattr(first, "ndim", True)
-        ):
+        has_axes = isinstance(first, Sized) and getattr(first, "ndim", True)
+        if has_axes and not isinstance(first, labels):
             return _stacked([read(item, name, compound=compound) for item in data], name)
         return from_objects(data if type(data) is list else list(data), name)
     # `asarray` would drop the mask of what an object turns into.
@@ -86,11 +83,8 @@ def _stacked(parts: list[Column], name: str) -> Column:
     if not all(axis.equals(axes[0]) for axis in axes):
         raise InputError(f"{name} holds Series whose indexes differ; align them, or pass arrays")
     forms = [(part.label_list(), part.order) for part in parts]
-    arrays = [part.values for part in parts]
-    values = np.stack(arrays)
-    if coding.is_exact(values, {array.dtype for array in arrays}) and forms.count(forms[0]) == len(
-        forms
-    ):
+    values, dtypes = np.stack([part.values for part in parts]), {x.values.dtype for x in parts}
+    if forms.count(forms[0]) == len(forms) and coding.is_exact(values, dtypes):
         is_alike = len({part.dtype for part in parts}) == 1
         column = first._replace(values=values, dtype=first.dtype if is_alike else None)
     elif any(
