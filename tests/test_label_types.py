@@ -9,6 +9,7 @@ import uuid
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
+import dateutil.tz
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -289,8 +290,9 @@ def test_periods_stay_periods_in_pandas():
     assert ag.pk(x, y, by=months).to_frame()["month"].dtype == months.dtype
 
 
-def test_an_offset_for_which_polars_has_no_zone():
-    batch = ag.pk(x, y, by=NEW_YEAR.dt.tz_localize(None).dt.tz_localize(offset(5.5)))
+@pytest.mark.parametrize("zone", [offset(5.5), dateutil.tz.tzoffset(None, 19800)])
+def test_an_offset_for_which_polars_has_no_zone(zone):
+    batch = ag.pk(x, y, by=NEW_YEAR.dt.tz_localize(None).dt.tz_localize(zone))
     for backend in BACKENDS:
         label = column_of(batch.to_frame(backend=backend), "label")[0]
         assert str(label) == "2027-01-01 00:00:00+05:30"

@@ -60,10 +60,10 @@ def _as_array(column: Labels, units: list[str]) -> tuple[Array, Any]:
         return array, None
     times = list(map(comparable, labels))
     kinds = {time.kind if type(time) is Time else None for time in times}
-    zones = {getattr(label, "tzinfo", None) for label in labels}
-    # pytz has an object for each offset of a zone.
-    zones = {getattr(zone, "zone", None) or zone for zone in zones}
-    if len(kinds) > 1 or len(zones) > 1:
+    zones = [getattr(label, "tzinfo", None) for label in labels]
+    # pytz has an object for each offset of a zone, and dateutil's cannot be hashed.
+    zones = [getattr(zone, "zone", None) or zone for zone in zones]
+    if len(kinds) > 1 or zones.count(zones[0]) < len(zones):
         return array, None
     dtype = dtype if dtype.kind in "mM" else np.dtype(getattr(labels[0], "dtype", "M8[us]"))
     unit = np.datetime_data(dtype)[0]
@@ -74,7 +74,7 @@ def _as_array(column: Labels, units: list[str]) -> tuple[Array, Any]:
         ticks, rests = zip(*(divmod(t.attoseconds, ATTOSECONDS[unit]) for t in times), strict=True)
         if ATTOSECONDS[unit] <= finest and not any(rests) and max(map(abs, ticks)) < 2**63:
             kind = "m" if "durations" in kinds else "M"
-            return np.array(ticks, np.int64).view(f"{kind}8[{unit}]"), zones.pop()
+            return np.array(ticks, np.int64).view(f"{kind}8[{unit}]"), zones[0]
     return objects(labels), None
 
 

@@ -52,7 +52,7 @@ def _labels(data: object, name: str, others: Sequence[Column]) -> Column:
 def _keys(data: Any, name: str) -> list[tuple[object, object]]:
     """Return the names and columns of a compound label; none if the labels are one array."""
     if isinstance(data, (list, tuple)):
-        if not (data and hasattr(data[0], "__array__") and getattr(data[0], "ndim", 1)):
+        if not (data and hasattr(data[0], "__array__") and getattr(data[0], "ndim", True)):
             return []
         # A list of arrays is a batch of clusters or strata, but `by` has no batches.
         are_keys = name == "by" or any(container_of(unwrapped(x).__class__) for x in data)

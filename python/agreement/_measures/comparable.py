@@ -60,9 +60,9 @@ def shared_labels(results: Mapping[str, Result], shape: Shape) -> Array | None:
             one._are_groups or other._are_groups or set(labels) & set(expected)
         ):
             raise InputError(
-                f"{first} has the labels {shown(expected)} but {name} {shown(labels)}; index both so "
-                "that they hold the same labels in the same order, or take single results from "
-                "split()"
+                f"{first} has the labels {shown(expected)} but {name} {shown(labels)}; index "
+                "both so that they hold the same labels in the same order, or take single results "
+                "from split()"
             )
     return one.labels if all(labels == expected for _, labels in labelled.values()) else None
 
