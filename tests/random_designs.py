@@ -56,7 +56,7 @@ class Design(NamedTuple):
                 batch = self.trial(rng, min(step, replicates - done), n_resamples)
                 estimates.append(batch.estimate)
                 limits.append([batch.confidence_interval(method=method) for method in methods])
-        deviation = np.nanstd(np.concatenate(estimates))
+        deviation = np.nanstd(np.concatenate(estimates)).round(12)
         return [self._figures(*ends, deviation) for ends in np.concatenate(limits, axis=-1)]
 
     def _figures(self, low, high, deviation):
@@ -69,7 +69,7 @@ class Design(NamedTuple):
             coverage=1 - sum(sides),
             worse_side=max(sides),
             width=np.median(high - low),
-            power=np.mean(margins > -NEAR * deviation),
+            power=np.mean(margins > -NEAR * deviation) if deviation else np.nan,
             rejection=np.mean((low > self.null) | (high < self.null)),
             score=np.mean(high - low + 40 * misses) / (PERFECT_SCORE * deviation or np.nan),
             count=len(low),
