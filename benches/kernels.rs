@@ -1,8 +1,8 @@
 //! The kernels on one thread: sorting, the sweeps, and the bootstrap.
 
-use agreement::inference::{Request, Resampler, Streams};
+use agreement::inference::{Request, Resampler, Scheme, Streams};
 use agreement::input::{Column, Selection};
-use agreement::measures::{Bsa, Measure, Pk};
+use agreement::measures::{Bsa, Measure, Pk, Scratch, Units};
 use agreement::order::{Codes, Sorter};
 use agreement::runtime::threads::Team;
 use agreement::sample::{Arranger, Input, Need, Origins, Sample};
@@ -19,11 +19,11 @@ fn measure<M: Measure>(
     group: &mut BenchmarkGroup<WallTime>,
     name: &str,
     sample: &Sample,
-    origins: &[u32],
+    scheme: Scheme,
 ) {
-    let mut measure = M::default();
+    let mut scratch = Scratch::default();
     group.bench_function(format!("sweep {name}"), |bencher| {
-        bencher.iter(|| measure.fit(sample, TEAM));
+        bencher.iter(|| M::fit(sample, Units::Rows(None), &mut scratch, TEAM));
     });
     let (mut resampler, mut values) = (Resampler::default(), [0.0; 8]);
     group.bench_function(format!("eight resamples {name}"), |bencher| {
@@ -34,7 +34,7 @@ fn measure<M: Measure>(
                 values: &mut values,
                 team: TEAM,
             };
-            resampler.clusters(&measure, sample, origins, sample.rows, request)
+            M::resample(sample, scheme, &scratch, &mut resampler, request)
         });
     });
 }
@@ -69,9 +69,17 @@ fn kernels(criterion: &mut Criterion) {
             });
         });
         let arranged = arranger.arrange(input, Need::Rows, false, TEAM).unwrap();
-        if let Origins::Rows { row_at, .. } = arranged.origins {
-            measure::<Pk>(&mut group, "P_K", &arranged.sample, row_at);
-            measure::<Bsa>(&mut group, "BSA", &arranged.sample, row_at);
+        if let Origins::Rows {
+            row_at,
+            level_of_row,
+        } = arranged.origins
+        {
+            let scheme = Scheme::Rows {
+                row_at,
+                level_of_row,
+            };
+            measure::<Pk>(&mut group, "P_K", &arranged.sample, scheme);
+            measure::<Bsa>(&mut group, "BSA", &arranged.sample, scheme);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Named numbers on their way to the caller.
 
+use crate::runtime::lanes::Lanes;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Real,
@@ -12,25 +14,52 @@ pub struct Field {
     pub kind: Kind,
 }
 
-/// A number that travels as one 64-bit word.
+/// A number that travels as one 64-bit word for each dataset.
 pub trait Value: Copy {
     const KIND: Kind;
-    fn word(self) -> u64;
+    fn words(&self) -> &[u64];
 }
 
-impl Value for f64 {
+impl<T: Lanes> Value for T {
     const KIND: Kind = Kind::Real;
 
-    fn word(self) -> u64 {
-        self.to_bits()
+    #[inline(always)]
+    fn words(&self) -> &[u64] {
+        bytemuck::cast_slice(self.lanes())
+    }
+}
+
+/// An `i64` for each lane, held in the bits of its float.
+#[derive(Clone, Copy)]
+pub struct Count<T = f64>(pub T);
+
+impl<T: Lanes> Count<T> {
+    #[inline(always)]
+    pub fn of(whole: T) -> Self {
+        Self(whole.integer_bits())
+    }
+
+    #[inline(always)]
+    pub fn exact(zero: T, value: impl Fn(usize) -> i64) -> Self {
+        Self(zero.by_lane(|lane| f64::from_bits(value(lane) as u64)))
+    }
+}
+
+impl<T: Lanes> Value for Count<T> {
+    const KIND: Kind = Kind::Count;
+
+    #[inline(always)]
+    fn words(&self) -> &[u64] {
+        self.0.words()
     }
 }
 
 impl Value for i64 {
     const KIND: Kind = Kind::Count;
 
-    fn word(self) -> u64 {
-        self as u64
+    #[inline(always)]
+    fn words(&self) -> &[u64] {
+        std::slice::from_ref(bytemuck::cast_ref(self))
     }
 }
 
@@ -38,30 +67,29 @@ pub trait Report {
     const FIELDS: &'static [Field];
 
     /// Passes on the values in the order of [`Self::FIELDS`].
-    fn write(&self, put: impl FnMut(u64));
+    fn write(&self, put: impl FnMut(&[u64]));
 }
 
 /// Declares a struct as a [`Report`]. Python knows a field by its name, or by the one after `as`.
 macro_rules! report {
-    ($(#[$about:meta])* $report:ident {
+    ($(#[$about:meta])* $report:ident $(<$($generic:ident: $bound:path),+>)? {
         $($(#[$doc:meta])* $field:ident: $type:ty $(as $name:literal)?),* $(,)?
     }) => {
         $(#[$about])*
         #[derive(Clone, Copy)]
-        pub struct $report {
+        pub struct $report $(<$($generic = f64),+>)? {
             $($(#[$doc])* pub $field: $type),*
         }
 
-        impl $crate::report::Report for $report {
+        impl $(<$($generic: $bound),+>)? $crate::report::Report for $report $(<$($generic),+>)? {
             const FIELDS: &'static [$crate::report::Field] = &[$($crate::report::Field {
                 name: [$($name,)? stringify!($field)][0],
                 kind: <$type as $crate::report::Value>::KIND,
             }),*];
 
-            #[allow(unused_mut, unused_variables, reason = "a report may have no fields")]
             #[inline(always)]
-            fn write(&self, mut put: impl FnMut(u64)) {
-                $(put($crate::report::Value::word(self.$field));)*
+            fn write(&self, mut put: impl FnMut(&[u64])) {
+                $(put($crate::report::Value::words(&self.$field));)*
             }
         }
     };

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use agreement::inference::Streams;
 use agreement::input::{Column, Number};
-use agreement::measures::{Bsa, Measure, Pk, WeightedBsa, WeightedPk};
+use agreement::measures::{Bsa, Measure, Pk};
 use agreement::runtime::threads::Team;
-use agreement::sample::Pooling;
+use agreement::sample::{MOST_BATCHED_LEVELS, Pooling};
 use agreement::study::{Columns, Data, OrdinalStudy, Output, Resampling, Split, Study};
 use ndarray::ArrayView2;
 use proptest::prelude::*;
@@ -93,10 +93,16 @@ fn estimate(output: &Output, dataset: usize) -> f64 {
 /// Each dataset of a batch equals `definition`, and has every bit of its single call.
 fn check_batch<M: Measure>(batch: &[Vec<Row>], definition: fn(&[Row]) -> f64) {
     let output = run::<M>(&batch.concat(), batch.len(), None, NO_RESAMPLES);
+    let levels = batch[0].iter().map(|row| row.1 as usize + 1).max();
+    assert_eq!(output.batched == 8, levels <= Some(MOST_BATCHED_LEVELS));
     for (dataset, rows) in batch.iter().enumerate() {
         assert!((estimate(&output, dataset) - definition(rows)).abs() < 1e-12);
         let single = run::<M>(rows, 1, None, NO_RESAMPLES);
-        assert_eq!(output.fields.column(dataset), single.fields.column(0));
+        let fields = output.layout.fields().zip(output.fields.column(dataset));
+        for ((field, &found), &expected) in fields.zip(single.fields.column(0)) {
+            let are_nan = [found, expected].map(|bits| f64::from_bits(bits).is_nan()) == [true; 2];
+            assert!(found == expected || are_nan, "{}", field.name);
+        }
     }
 }
 
@@ -152,7 +158,7 @@ fn rows() -> impl Strategy<Value = Vec<Row>> {
 
 /// Enough datasets to fill the lanes of a vector, and one more.
 fn batch() -> impl Strategy<Value = Vec<Vec<Row>>> {
-    let shape = (prop_oneof![1..9, 1..1_000_000], 2..10, 0..30_usize);
+    let shape = (prop_oneof![1..9, 1..1_000_000], 2..18, 0..30_usize);
     shape.prop_flat_map(|(values, levels, more)| {
         let len = levels as usize + more;
         prop::collection::vec(rows_of(values, levels, len..len + 1), 9)
@@ -181,7 +187,7 @@ proptest! {
 
     #[test]
     fn weights_count_as_copies(rows in rows(), weights in prop::collection::vec(1..3, 50)) {
-        check_weights::<WeightedPk>(&rows, &weights, pk);
-        check_weights::<WeightedBsa>(&rows, &weights, bsa);
+        check_weights::<Pk>(&rows, &weights, pk);
+        check_weights::<Bsa>(&rows, &weights, bsa);
     }
 }

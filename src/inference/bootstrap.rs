@@ -18,19 +18,29 @@ pub const CELL_COST: usize = 32;
 
 /// A measure, as the bootstrap sees it.
 pub trait Statistic: Sync {
-    /// Whether the levels are part of the definition. If so, a dataset must hold them all, and
-    /// rows are resampled within them.
-    const FIXED_LEVELS: bool;
-
     /// The measure on eight resamples, given how often each of them holds each position.
-    fn resampled<S: Simd>(
+    fn of_counts<S: Simd>(
         &self,
         simd: S,
-        sample: &Sample,
         counts: impl Fn(usize) -> f64x8<S>,
         scratch: &mut Vec<Stored>,
         team: Team,
     ) -> Result<f64x8<S>>;
+}
+
+/// What is drawn.
+#[derive(Clone, Copy)]
+pub enum Scheme<'a> {
+    Rows {
+        row_at: &'a [u32],
+        level_of_row: &'a [u32],
+    },
+    Clusters {
+        cluster_at: &'a [u32],
+        count: usize,
+    },
+    /// The rows of a table, which has these counts.
+    Cells(&'a [f64]),
 }
 
 #[derive(Default)]
@@ -60,77 +70,83 @@ pub struct Request<'a> {
 }
 
 impl Resampler {
-    /// Resamples rows. They are numbered without regard to the indicator, so every indicator and
-    /// every way of sorting sees the same resamples.
-    pub fn rows<M: Statistic>(
+    /// Rows are numbered without regard to the indicator, so every indicator and every way of sorting
+    /// sees the same resamples. Clusters are never drawn `within_levels`.
+    pub fn resample(
         &mut self,
-        measure: &M,
+        measure: &impl Statistic,
         sample: &Sample,
-        row_at: &[u32],
-        level_of_row: &[u32],
+        scheme: Scheme,
+        within_levels: bool,
         request: Request,
     ) -> Result<()> {
-        if !M::FIXED_LEVELS {
-            return self.clusters(measure, sample, row_at, sample.rows, request);
-        }
-        starts_of(sample.sizes, &mut self.next_of_level)?;
-        let units = level_of_row.iter().map(|&level| {
-            let next = &mut self.next_of_level[level as usize];
-            std::mem::replace(next, *next + 1)
-        });
-        refill(&mut self.unit_of_row, units)?;
-        refill(
-            &mut self.unit_at,
-            row_at.iter().map(|&row| self.unit_of_row[row as usize]),
-        )?;
-        self.draws
-            .units(measure, sample, &self.unit_at, sample.sizes, request)
-    }
-
-    pub fn clusters<M: Statistic>(
-        &mut self,
-        measure: &M,
-        sample: &Sample,
-        cluster_at: &[u32],
-        clusters: usize,
-        request: Request,
-    ) -> Result<()> {
-        self.draws
-            .units(measure, sample, cluster_at, &[clusters as u32], request)
-    }
-
-    /// Resamples a table's rows by drawing each cell's count in turn from what is left.
-    pub fn cells<M: Statistic>(
-        &mut self,
-        measure: &M,
-        sample: &Sample,
-        rows_at: &[u32],
-        request: Request,
-    ) -> Result<()> {
-        let (streams, team) = (request.streams, request.team);
-        let all_rows = [sample.rows as u32];
-        let urns = if M::FIXED_LEVELS {
+        let all_rows = [sample.n as u32];
+        let clusters;
+        let strata = if within_levels {
             sample.sizes
         } else {
             &all_rows
         };
-        self.draws.fill(request, CELL_COST * rows_at.len(), |this, first| {
-            let counts = resized(&mut this.cell_counts, rows_at.len())?;
-            for lane in 0..WIDTH {
-                if rows_at.len() > BLOCK {
-                    team.check()?;
-                }
-                let mut stream = streams.of(first + lane);
-                refill(&mut this.urns, urns.iter().map(|&size| (size.into(), size.into())))?;
-                for ((counts, &entry), &own) in counts.iter_mut().zip(sample.entries).zip(rows_at) {
-                    let (draws, rows) = &mut this.urns[if M::FIXED_LEVELS { tag(entry) } else { 0 }];
-                    let count = stream.binomial(*draws, own.into(), *rows);
-                    (*draws, *rows) = (*draws - count, *rows - u64::from(own));
-                    counts[lane] = count as u32;
-                }
+        let (unit_at, strata) = match scheme {
+            Scheme::Cells(counts) => return self.cells(measure, sample, counts, strata, request),
+            Scheme::Clusters { cluster_at, count } => {
+                clusters = [count as u32];
+                (cluster_at, &clusters[..])
             }
-            vectorized!(simd => evaluate(measure, simd, sample, |at| counts[at], &mut this.sums, team))
-        })
+            Scheme::Rows { row_at, .. } if !within_levels => (row_at, strata),
+            Scheme::Rows {
+                row_at,
+                level_of_row,
+            } => {
+                starts_of(sample.sizes, &mut self.next_of_level)?;
+                let units = level_of_row.iter().map(|&level| {
+                    let next = &mut self.next_of_level[level as usize];
+                    std::mem::replace(next, *next + 1)
+                });
+                refill(&mut self.unit_of_row, units)?;
+                refill(
+                    &mut self.unit_at,
+                    row_at.iter().map(|&row| self.unit_of_row[row as usize]),
+                )?;
+                (&*self.unit_at, strata)
+            }
+        };
+        self.draws.units(measure, unit_at, strata, request)
+    }
+
+    /// Resamples a table's rows by drawing each cell's count in turn from what is left.
+    fn cells<M: Statistic>(
+        &mut self,
+        measure: &M,
+        sample: &Sample,
+        rows_at: &[f64],
+        urns: &[u32],
+        request: Request,
+    ) -> Result<()> {
+        let (streams, team) = (request.streams, request.team);
+        self.draws
+            .fill(request, CELL_COST * rows_at.len(), |this, first| {
+                let counts = resized(&mut this.cell_counts, rows_at.len())?;
+                for lane in 0..WIDTH {
+                    if rows_at.len() > BLOCK {
+                        team.check()?;
+                    }
+                    let mut stream = streams.of(first + lane);
+                    refill(
+                        &mut this.urns,
+                        urns.iter().map(|&size| (size.into(), size.into())),
+                    )?;
+                    for ((counts, &entry), &own) in
+                        counts.iter_mut().zip(sample.rows.entries).zip(rows_at)
+                    {
+                        let (draws, rows) = &mut this.urns[tag(entry).min(urns.len() - 1)];
+                        let count = stream.binomial(*draws, own as u64, *rows);
+                        (*draws, *rows) = (*draws - count, *rows - own as u64);
+                        counts[lane] = count as u32;
+                    }
+                }
+                vectorized!(simd => evaluate(measure, simd, |at| counts[at], &mut this.sums, team))
+            })
     }
 
     /// Resamples units for a `statistic` that takes each unit's counts in eight resamples.
@@ -169,7 +185,6 @@ impl Draws {
     fn units<M: Statistic>(
         &mut self,
         measure: &M,
-        sample: &Sample,
         unit_at: &[u32],
         urns: &[u32],
         request: Request,
@@ -178,7 +193,7 @@ impl Draws {
         self.fill(request, unit_at.len(), |this, first| {
             this.draw_units(urns, streams, first, team)?;
             let counts = &*this.unit_counts;
-            vectorized!(simd => evaluate(measure, simd, sample, |at| counts[unit_at[at] as usize], &mut this.sums, team))
+            vectorized!(simd => evaluate(measure, simd, |at| counts[unit_at[at] as usize], &mut this.sums, team))
         })
     }
 
@@ -228,14 +243,12 @@ impl Draws {
 fn evaluate<M: Statistic, S: Simd, C: Copy + Into<u32>>(
     measure: &M,
     simd: S,
-    sample: &Sample,
     counts: impl Fn(usize) -> [C; WIDTH],
     scratch: &mut Vec<Stored>,
     team: Team,
 ) -> Result<[f64; WIDTH]> {
-    let values = measure.resampled(
+    let values = measure.of_counts(
         simd,
-        sample,
         #[inline(always)]
         |at| {
             let counts = counts(at);

@@ -1,23 +1,21 @@
 //! The jackknife of the difference of two estimates, and their covariance.
 
-use std::array::from_fn;
 use std::ops::Range;
-
-use fearless_simd::{f64x8, prelude::*};
 
 use super::{Deviations, Jackknife};
 use crate::error::Result;
-use crate::report::{Report, report};
-use crate::runtime::simd::{Arithmetic, added, powers, total, vectorized};
-use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, blocks, take};
+use crate::report::report;
+use crate::runtime::lanes::{Lanes, inlined, powers};
+use crate::runtime::sums::{Formula, Items, Values};
+use crate::runtime::threads::{PARALLEL_ROWS, Team, take};
 
 report! {
-    Contrast {
-        se: f64,
-        acceleration: f64,
-        covariance: f64,
+    Contrast<T: Lanes> {
+        se: T,
+        acceleration: T,
+        covariance: T,
         /// The units that both estimates have.
-        shared: f64,
+        shared: T,
     }
 }
 
@@ -42,126 +40,117 @@ impl Pairing {
     }
 }
 
-/// Writes the [`Contrast`] of each pair in turn.
-pub fn contrast_all<'a>(
+/// Writes the fields of each pair's [`Contrast`] in turn.
+pub fn contrast_all<'a, T: Lanes>(
     pairing: Pairing,
-    deviations: impl Fn(usize) -> Deviations<'a> + Sync,
-    mut words: &mut [u64],
+    deviations: impl Fn(usize) -> Deviations<'a, T> + Sync,
+    fields: &mut [T],
     team: Team,
 ) -> Result<()> {
-    let width = Contrast::FIELDS.len();
     let is_long = deviations(0).values.len() >= PARALLEL_ROWS;
-    let tasks = (0..pairing.count).map(|first| {
-        (
-            first,
-            take(&mut words, pairing.partners(first).len() * width),
-        )
-    });
+    let mut rest = fields.as_chunks_mut().0;
+    let tasks =
+        (0..pairing.count).map(|first| (first, take(&mut rest, pairing.partners(first).len())));
     team.only_if(!is_long)
-        .each(tasks, &mut (), |(), (first, words)| {
-            for (second, words) in pairing.partners(first).zip(words.chunks_exact_mut(width)) {
+        .each(tasks, &mut (), |(), (first, pairs)| {
+            for (second, pair) in pairing.partners(first).zip(pairs) {
                 if is_long {
                     team.check()?;
                 }
-                let contrast =
-                    contrast(deviations(first), deviations(second), team.only_if(is_long))?;
-                let mut words = words.iter_mut();
-                contrast.write(|word| words.next().into_iter().for_each(|slot| *slot = word));
+                let Contrast {
+                    se,
+                    acceleration,
+                    covariance,
+                    shared,
+                } = contrast(deviations(first), deviations(second), team.only_if(is_long))?;
+                *pair = [se, acceleration, covariance, shared];
             }
             Ok(())
         })?;
     Ok(())
 }
 
-fn contrast(first: Deviations, second: Deviations, team: Team) -> Result<Contrast> {
-    if let (Some(own), Some(others)) = (first.labels, second.labels)
+fn contrast<T: Lanes>(
+    first: Deviations<T>,
+    second: Deviations<T>,
+    team: Team,
+) -> Result<Contrast<T>> {
+    let (one, other) = (first.jackknife, second.jackknife);
+    if let (1, Some(own), Some(others)) = (T::COUNT, first.labels, second.labels)
         && own != others
     {
         return Ok(across_units(first, own, second, others));
     }
-    let (one, other) = (first.jackknife, second.jackknife);
-    let sum_block = |block: Range<usize>| {
-        let means = [one.mean_deviation, other.mean_deviation];
-        let blocks = [&first.values[block.clone()], &second.values[block]];
-        Ok(vectorized!(simd => sum_pairs(simd, blocks, means)))
-    };
     let units = one.units;
-    let sums = team.reduce(blocks(units, BLOCK), [0.0; 4], sum_block, added)?;
-    let origin = one.mean_deviation - other.mean_deviation;
-    let Jackknife {
-        se, acceleration, ..
-    } = Jackknife::from_powers(
-        units,
-        origin,
-        from_fn(|at| sums[at]),
-        one.noise + other.noise,
-    );
-    let covariance = if one.se * other.se == 0.0 {
-        0.0
-    } else {
-        sums[3] * (1.0 - 1.0 / units as f64)
-    };
-    Ok(Contrast {
-        se,
-        acceleration,
-        covariance,
-        shared: units as f64,
-    })
+    units.run(inlined!(|| {
+        let (zero, figures) = (
+            units.splat(0.0),
+            [Values::Each(first.values), Values::Each(second.values)],
+        );
+        let items = Items {
+            len: first.values.len(),
+            count: units,
+            constants: [one.mean_deviation, other.mean_deviation],
+            figures,
+        };
+        let [sums @ .., products] = items.sum(Paired, &mut [], team)?;
+        let origin = one.mean_deviation - other.mean_deviation;
+        let Jackknife {
+            se, acceleration, ..
+        } = Jackknife::from_powers(units, origin, sums, one.noise + other.noise);
+        let covariance = products * (-(units.splat(1.0) / units) + 1.0);
+        Ok(Contrast {
+            se,
+            acceleration,
+            covariance: covariance.only_if(!(one.se * other.se).equals(zero)),
+            shared: units,
+        })
+    }))
+}
+
+/// The powers of the difference of two centred deviations, and their product.
+struct Paired;
+
+impl Formula<2, 2, 4> for Paired {
+    #[inline(always)]
+    fn terms<V: Lanes>(means: &[V; 2], values: [V; 2]) -> (V, [V; 4]) {
+        let (a, b) = (values[0] - means[0], values[1] - means[1]);
+        let [first, second, third] = powers(a - b, a.splat(1.0));
+        (first, [first, second, third, a * b])
+    }
 }
 
 /// Each estimate's deviations count on the scale of its own jackknife, and as 0 in a unit that it lacks.
-fn across_units(first: Deviations, own: &[u32], second: Deviations, others: &[u32]) -> Contrast {
+fn across_units<T: Lanes>(
+    first: Deviations<T>,
+    own: &[u32],
+    second: Deviations<T>,
+    others: &[u32],
+) -> Contrast<T> {
+    let zero = first.jackknife.se.splat(0.0);
     let scaled = |Deviations {
                       values, jackknife, ..
-                  }: Deviations,
+                  }: Deviations<T>,
                   at: usize| {
-        let scale = if jackknife.se == 0.0 {
-            0.0
-        } else {
-            (1.0 - 1.0 / values.len() as f64).sqrt()
-        };
-        (values[at] - jackknife.mean_deviation) * scale
+        let scale = zero.splat((1.0 - 1.0 / values.len() as f64).sqrt());
+        (values[at] - jackknife.mean_deviation) * scale.only_if(!jackknife.se.equals(zero))
     };
-    let (mut at, mut other_at, mut covariance, mut shared) = (0, 0, 0.0, 0.0);
+    let (mut at, mut other_at, mut covariance, mut shared) = (0, 0, zero, zero);
     let may_meet = own.first() <= others.last() && others.first() <= own.last();
     while may_meet && at < own.len() && other_at < others.len() {
         let (label, other) = (own[at], others[other_at]);
         if label == other {
-            covariance += scaled(first, at) * scaled(second, other_at);
-            shared += 1.0;
+            covariance = covariance + scaled(first, at) * scaled(second, other_at);
+            shared = shared + 1.0;
         }
         at += usize::from(label <= other);
         other_at += usize::from(other <= label);
     }
-    let variance = first.jackknife.se.powi(2) + second.jackknife.se.powi(2) - 2.0 * covariance;
+    let (one, other) = (first.jackknife.se, second.jackknife.se);
     Contrast {
-        se: variance.abs().sqrt(),
-        acceleration: f64::NAN,
+        se: (one * one + other * other - covariance * 2.0).abs().sqrt(),
+        acceleration: zero.splat(f64::NAN),
         covariance,
         shared,
     }
-}
-
-#[inline(always)]
-fn sum_pairs<S: Simd>(simd: S, deviations: [&[f64]; 2], means: [f64; 2]) -> [f64; 4] {
-    #[inline(always)]
-    fn terms<T: Arithmetic>(a: T, b: T, one: T) -> [T; 4] {
-        let [first, second, third] = powers(a - b, one);
-        [first, second, third, a * b]
-    }
-    let [(firsts, last_firsts), (seconds, last_seconds)] = deviations.map(<[f64]>::as_chunks);
-    let mut sums = [f64x8::splat(simd, 0.0); 4];
-    for (a, b) in firsts.iter().zip(seconds) {
-        let (a, b) = (
-            f64x8::load_array_ref(simd, a),
-            f64x8::load_array_ref(simd, b),
-        );
-        sums = added(
-            sums,
-            terms(a - means[0], b - means[1], f64x8::splat(simd, 1.0)),
-        );
-    }
-    let rest = last_firsts.iter().zip(last_seconds);
-    rest.map(|(a, b)| terms(a - means[0], b - means[1], 1.0))
-        .fold(sums.map(total), added)
 }

@@ -3,149 +3,118 @@
 //! It works on *deviations*, the estimate without a unit minus the estimate with it. They are
 //! small, so nothing cancels however many units there are.
 
-use std::ops::Range;
-
-use fearless_simd::{f64x8, prelude::*};
-
 use crate::error::Result;
-use crate::runtime::simd::{WIDTH, added, powers, total, vectorized};
-use crate::runtime::threads::{BLOCK, Team, blocks};
+use crate::runtime::lanes::{Lanes, inlined, powers};
+use crate::runtime::sums::sum;
+use crate::runtime::threads::Team;
 
 /// A bound on a deviation's rounding error, relative to the terms that it is made of.
 pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
+/// More rounding than this could hide a standard error that matters.
+const MOST_NOISE: f64 = 1e-6;
+
 /// The sums of an estimate's deviations.
 #[derive(Clone, Copy)]
-pub struct Jackknife {
-    pub units: usize,
-    pub mean_deviation: f64,
-    /// NaN if deleting some unit leaves the measure undefined.
-    pub se: f64,
+pub struct Jackknife<T = f64> {
+    pub units: T,
+    pub mean_deviation: T,
+    /// NaN if deleting some unit leaves the measure undefined, or beyond the reach of floats.
+    pub se: T,
     /// The BCa interval's acceleration.
-    pub acceleration: f64,
+    pub acceleration: T,
     /// A standard error up to this could come from rounding alone, and is reported as 0.
-    pub noise: f64,
+    pub noise: T,
 }
 
-impl Jackknife {
+impl<T: Lanes> Jackknife<T> {
     /// From the sums of the first three powers of each deviation less `origin`.
     #[inline(always)]
-    pub fn from_powers(units: usize, origin: f64, powers: [f64; 3], noise: f64) -> Self {
+    pub fn from_powers(units: T, origin: T, powers: [T; 3], noise: T) -> Self {
         let [sum, squares, cubes] = powers;
-        let per_unit = 1.0 / units as f64;
+        let per_unit = units.splat(1.0) / units;
         let mean = sum * per_unit;
         let central_squares = (squares - mean * sum).abs();
-        let central_cubes = cubes - mean * (3.0 * squares - 2.0 * mean * sum);
-        let se = (central_squares * (1.0 - per_unit)).sqrt();
-        let mut jackknife = Self {
+        let central_cubes = cubes - mean * (squares * 3.0 - mean * 2.0 * sum);
+        let se = (central_squares * (-per_unit + 1.0)).sqrt();
+        let acceleration = -central_cubes / (central_squares * 6.0 * central_squares.sqrt());
+        let is_noise = se.is_below(noise) | se.equals(noise);
+        let is_lost = is_noise & se.is_above(0.0) & noise.is_above(MOST_NOISE);
+        Self {
             units,
-            mean_deviation: origin + mean,
-            se,
-            acceleration: -central_cubes / (6.0 * central_squares * central_squares.sqrt()),
+            mean_deviation: (origin + mean)
+                .only_if(!is_noise | noise.is_below((origin + mean).abs()))
+                .defined_if(!is_lost),
+            se: se.only_if(!is_noise).defined_if(!is_lost),
+            acceleration: acceleration.only_if(!is_noise),
             noise,
-        };
-        if se <= noise {
-            (jackknife.se, jackknife.acceleration) = (0.0, 0.0);
-            if jackknife.mean_deviation.abs() <= noise {
-                jackknife.mean_deviation = 0.0;
-            }
         }
-        jackknife
-    }
-
-    /// From each row's deviation and the size of its terms, which `deviation` finds from what `figures`
-    /// looks up. The two are kept apart so that the arithmetic can be done on vectors.
-    pub fn of_rows(
-        rows: usize,
-        figures: impl Fn(usize) -> [f64; 2] + Sync,
-        deviation: impl Fn([f64; 2]) -> (f64, f64) + Sync,
-        team: Team,
-    ) -> Result<Self> {
-        let sum_block =
-            |block| Ok(vectorized!(simd => sum_rows(simd, block, &figures, &deviation)));
-        let [first, second, third, sizes] =
-            team.reduce(blocks(rows, BLOCK), [0.0; 4], sum_block, added)?;
-        Ok(Self::from_powers(
-            rows,
-            0.0,
-            [first, second, third],
-            ROUNDING * sizes.sqrt(),
-        ))
     }
 
     /// The jackknife estimate, which is the mean pseudovalue.
-    pub fn debiased(&self, estimate: f64) -> f64 {
+    #[inline(always)]
+    pub fn debiased(&self, estimate: T) -> T {
         self.pseudovalue(estimate, self.mean_deviation)
     }
 
-    fn pseudovalue(&self, estimate: f64, deviation: f64) -> f64 {
-        let deviation = if self.se == 0.0 {
-            self.mean_deviation
-        } else {
-            deviation
-        };
-        estimate - (self.units as f64 - 1.0) * deviation
+    #[inline(always)]
+    pub fn pseudovalue(&self, estimate: T, deviation: T) -> T {
+        let is_flat = self.se.equals(self.se.splat(0.0));
+        estimate - (self.units - 1.0) * T::select(is_flat, self.mean_deviation, deviation)
     }
-}
 
-/// The sums of the deviations' first three powers, and of the squares of their terms' sizes.
-#[inline(always)]
-fn sum_rows<S: Simd>(
-    simd: S,
-    rows: Range<usize>,
-    figures: impl Fn(usize) -> [f64; 2],
-    deviation: impl Fn([f64; 2]) -> (f64, f64),
-) -> [f64; 4] {
-    const PIECE: usize = 32 * WIDTH;
-    let (mut sums, mut values, mut sizes) =
-        ([f64x8::splat(simd, 0.0); 4], [0.0; PIECE], [0.0; PIECE]);
-    for piece in blocks(rows.len(), PIECE) {
-        let (len, padded) = (piece.len(), piece.len().next_multiple_of(WIDTH));
-        for (at, (first, second)) in piece.zip(values.iter_mut().zip(&mut sizes)) {
-            [*first, *second] = figures(rows.start + at);
-        }
-        for (value, size) in values[..len].iter_mut().zip(&mut sizes) {
-            (*value, *size) = deviation([*value, *size]);
-        }
-        values[len..padded].fill(0.0);
-        sizes[len..padded].fill(0.0);
-        for (values, sizes) in values[..padded]
-            .as_chunks()
-            .0
-            .iter()
-            .zip(sizes.as_chunks().0)
-        {
-            let (values, sizes) = (
-                f64x8::load_array_ref(simd, values),
-                f64x8::load_array_ref(simd, sizes),
-            );
-            let [first, second, third] = powers(values, f64x8::splat(simd, 1.0));
-            sums = added(sums, [first, second, third, sizes * sizes]);
+    /// Whether each lane has a unit of this number.
+    #[inline(always)]
+    pub fn has_unit(units: T, unit: usize) -> T::Mask {
+        if T::COUNT == 1 {
+            units.mask(true)
+        } else {
+            units.is_above(unit as f64)
         }
     }
-    sums.map(total)
+
+    /// Of the first `units` of some deviations. `noise` is the standard error that their rounding
+    /// alone could produce.
+    pub fn of(values: &[T], units: T, noise: T, team: Team) -> Result<Self> {
+        units.run(inlined!(|| {
+            let (zero, one) = (units.splat(0.0), units.splat(1.0));
+            let about = inlined!(|centre: T, unit: usize| (values[unit] - centre)
+                .only_if(Self::has_unit(units, unit)));
+            let [total] = sum(
+                zero,
+                values.len(),
+                team,
+                inlined!(|unit| [about(zero, unit)]),
+            )?;
+            let mean = total / units;
+            let sums = sum(
+                zero,
+                values.len(),
+                team,
+                inlined!(|unit| powers(about(mean, unit), one)),
+            )?;
+            Ok(Self::from_powers(units, mean, sums, noise))
+        }))
+    }
 }
 
 /// An estimate's deviation for each unit.
 #[derive(Clone, Copy)]
-pub struct Deviations<'a> {
-    pub values: &'a [f64],
+pub struct Deviations<'a, T = f64> {
+    pub values: &'a [T],
     /// The units' labels, ascending. Estimates without any are all on the same units.
     pub labels: Option<&'a [u32]>,
-    pub jackknife: Jackknife,
+    pub jackknife: Jackknife<T>,
 }
 
 impl<'a> Deviations<'a> {
-    /// `noise` is the standard error that their rounding alone could produce.
+    /// As [`Jackknife::of`].
     pub fn new(values: &'a [f64], noise: f64) -> Self {
-        let mean = values.iter().sum::<f64>() / values.len() as f64;
-        let terms = values.iter().map(|value| powers(value - mean, 1.0));
-        let jackknife =
-            Jackknife::from_powers(values.len(), mean, terms.fold([0.0; 3], added), noise);
+        let jackknife = Jackknife::of(values, values.len() as f64, noise, Team::ALONE);
         Self {
             values,
             labels: None,
-            jackknife,
+            jackknife: jackknife.expect("nothing interrupts it"),
         }
     }
 

@@ -4,10 +4,8 @@ mod bootstrap;
 mod contrast;
 mod deviations;
 mod random;
-mod shares;
 
-pub use self::bootstrap::{CELL_COST, Request, Resampler, Statistic};
+pub use self::bootstrap::{CELL_COST, Request, Resampler, Scheme, Statistic};
 pub use self::contrast::{Contrast, Pairing, contrast_all};
 pub use self::deviations::{Deviations, Jackknife, ROUNDING};
 pub use self::random::Streams;
-pub use self::shares::{Line, RowSums, Shares, SharesAbreast};

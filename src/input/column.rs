@@ -85,6 +85,16 @@ impl<'a> Column<'a> {
         self.source.encoding()
     }
 
+    /// Whether one line serves all datasets.
+    pub fn is_shared(&self) -> bool {
+        self.source.shape().0 == 1
+    }
+
+    /// The key of a missing value, once [`Self::read_datasets`] or [`Lane::read`] has told of one.
+    pub fn missing_key(&self) -> i64 {
+        MISSING ^ -i64::from(self.reversed)
+    }
+
     /// Fills `keys` with all rows of consecutive datasets, and tells whether any is missing.
     pub fn read_datasets(&self, first: usize, keys: &mut [i64]) -> bool {
         self.source

@@ -12,4 +12,4 @@ pub use self::complete::CompleteRows;
 pub use self::keys::{Encoding, Number, float_of, unsigned_of};
 pub use self::source::Broadcast;
 pub use self::text::TextCoder;
-pub use self::weights::{Weights, check_weights};
+pub use self::weights::{Weights, check_weights, scale_of};

@@ -42,11 +42,13 @@ impl<T: Number> Source for ArrayView2<'_, T> {
 
     fn read_lines(&self, first: usize, flip: i64, keys: &mut [i64]) -> bool {
         match self.to_slice().filter(|_| self.nrows() > 1) {
-            Some(values) => vectorized!(convert(
-                values[first * self.ncols()..].iter().copied(),
-                flip,
-                keys
-            )),
+            Some(values) => {
+                let values = &values[first * self.ncols()..];
+                let is_missing = vectorized!(convert(values.iter().copied(), flip, keys));
+                // The next lines arrive while these are analysed.
+                prefetch(values.as_ptr().wrapping_add(keys.len()), keys.len());
+                is_missing
+            }
             // Lines that lie side by side in memory are best read a row at a time.
             None if self.nrows() > 1 && self.strides()[0] == 1 => {
                 let (rows, mut least) = (self.ncols(), i64::MAX);
@@ -107,8 +109,10 @@ fn read_each_line(
     keys: &mut [i64],
 ) -> bool {
     let (lines, rows) = source.shape();
-    let mut each = (first..).zip(keys.chunks_exact_mut(rows));
-    each.any(|(line, keys)| source.read(line.min(lines - 1), Rows::From(0), flip, keys))
+    let each = (first..).zip(keys.chunks_exact_mut(rows));
+    each.fold(false, |is_missing, (line, keys)| {
+        is_missing | source.read(line.min(lines - 1), Rows::From(0), flip, keys)
+    })
 }
 
 fn read<T: Number>(line: &ArrayView1<T>, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {

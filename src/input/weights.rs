@@ -16,6 +16,11 @@ pub struct Weights<'a> {
     pub scale: f64,
 }
 
+/// The [`Weights::scale`] of weights whose largest this is.
+pub fn scale_of(largest: f64) -> f64 {
+    f64::from_bits((2046 - (largest.to_bits() >> 52)).clamp(1, 2045) << 52)
+}
+
 /// Checks the weights of the `given` rows, which `lane` holds. Returns their scale, and the rows
 /// whose weight is not 0.
 pub fn check_weights<'a>(
@@ -58,7 +63,7 @@ pub fn check_weights<'a>(
     if most >= f64::INFINITY.to_bits() {
         return Err(Error::BadValue);
     }
-    let scale = 2f64.powi((1023 - (most >> 52) as i32).clamp(-1022, 1022));
+    let scale = scale_of(f64::from_bits(most));
     if least > 0 {
         return Ok((scale, given));
     }

@@ -110,7 +110,7 @@ impl Cutter {
 
     /// Fills `held` and `kinds`, and returns the rows of each level that are trained on.
     fn mark(&mut self, training: Training) -> Result<Vec<u32>> {
-        let (entries, mut sizes) = (training.sample.entries, training.sample.sizes.to_vec());
+        let (entries, mut sizes) = (training.sample.rows.entries, training.sample.sizes.to_vec());
         let (first, step) = if training.is_reversed {
             sizes.reverse();
             (sizes.len() as i16 - 1, -1)

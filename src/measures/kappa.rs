@@ -5,8 +5,9 @@ use std::ops::Sub;
 use crate::error::Result;
 use crate::inference::{Deviations, Jackknife, ROUNDING};
 use crate::report::report;
+use crate::runtime::lanes::{added, powers};
 use crate::runtime::memory::refill;
-use crate::runtime::simd::{WIDTH, added, powers, vectorized};
+use crate::runtime::simd::{WIDTH, vectorized};
 
 report! {
     KappaReport {
@@ -99,7 +100,7 @@ impl Findings {
     pub fn independent(self, findings: usize, with_acceleration: bool) -> Jackknife {
         let Self { single, both } = self;
         let mut jackknife = Jackknife {
-            units: findings,
+            units: findings as f64,
             mean_deviation: 0.0,
             se: 2.0 * (single * both * (single + both)).sqrt() / self.reports().powi(2),
             acceleration: 0.0,
@@ -108,7 +109,8 @@ impl Findings {
         if with_acceleration && jackknife.se > 0.0 {
             let of = |single, both, weight| powers(self.deviation(Self { single, both }), weight);
             let sums = added(of(1.0, 0.0, single), of(0.0, 1.0, both));
-            jackknife.acceleration = Jackknife::from_powers(findings, 0.0, sums, 0.0).acceleration;
+            jackknife.acceleration =
+                Jackknife::from_powers(findings as f64, 0.0, sums, 0.0).acceleration;
         }
         jackknife
     }

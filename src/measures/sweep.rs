@@ -1,300 +1,386 @@
-//! One pass over the rows in indicator order, which gives each row its share of a measure.
+//! The sweep: a pass over rows in indicator order, which scores each against those already passed.
 //!
-//! A share weighs the rows with a smaller indicator against those with a larger one. So the pass
-//! keeps a *balance* in which every row starts at −1 and moves to +1 once it is passed. Balances
-//! are integers, so the shares do not depend on how the pass is split among threads.
+//! A measure brings only its running sums. Weights, padding, ties, strata, clusters and resamples are
+//! all data to the same pass, on one dataset or on eight.
 
-use std::hint::select_unpredictable;
-use std::ops::Range;
-
-use fearless_simd::{prelude::*, u32x16};
+use fearless_simd::{Simd, f64x8};
 
 use crate::error::Result;
-use crate::order::{TIED, add_counts, count, group_end, tag};
-use crate::runtime::memory::{refill, resized, zeroed};
+use crate::order::count;
+use crate::runtime::lanes::{Indices, Lanes, inlined};
+use crate::runtime::memory::{refill, zeroed};
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{BLOCK, Team, take};
-use crate::sample::{Positions, Sample};
+use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, take};
+use crate::sample::{LevelWeights, Rows, Sample};
 
-/// The most positions between two checks for an interrupt, unless there are many levels.
-const LONGEST_SPAN: usize = 1 << 24;
+/// Opening a span takes work for every other span.
+const MOST_SPANS: usize = 64;
 
-pub trait Balance {
-    fn add(&mut self, level: usize, rows: i64);
-    /// Adds the rows of each level in turn.
+/// How many rows ahead a tree fetches its nodes.
+const AHEAD: usize = 12;
+
+/// What a row of the datasets `T` weighs: a number of theirs, or one for each of eight resamples.
+pub trait Weight<T: Lanes>: Lanes {
+    fn spread(self, value: T) -> Self;
+    fn spread_mask(self, mask: T::Mask) -> Self::Mask;
+}
+
+impl<T: Lanes> Weight<T> for T {
     #[inline(always)]
-    fn open(&mut self, rows: impl Iterator<Item = i64>) {
-        for (level, rows) in rows.enumerate() {
-            self.add(level, rows);
+    fn spread(self, value: T) -> T {
+        value
+    }
+
+    #[inline(always)]
+    fn spread_mask(self, mask: T::Mask) -> T::Mask {
+        mask
+    }
+}
+
+impl<S: Simd> Weight<f64> for f64x8<S> {
+    #[inline(always)]
+    fn spread(self, value: f64) -> Self {
+        self.splat(value)
+    }
+
+    #[inline(always)]
+    fn spread_mask(self, mask: bool) -> <Self as Lanes>::Mask {
+        self.mask(mask)
+    }
+}
+
+/// For the earlier rows of a step whose value ends with it, or of sums that need none.
+pub fn never<R>(_: usize) -> R {
+    unreachable!("no earlier row is waiting")
+}
+
+/// What ends with a row.
+#[derive(Clone, Copy)]
+pub struct Ends<M> {
+    /// Only then do the rows of its value count against later ones, so that ties score nothing.
+    pub value: M,
+    /// The sums then start again.
+    pub segment: M,
+}
+
+/// Running sums over the rows that have been passed.
+pub trait Sums<T: Lanes, W = T> {
+    /// Scores a row against the sums, and adds it. `earlier` gives the entry and weight of the
+    /// row so many steps back.
+    fn step(
+        &mut self,
+        row: (T::Index, W),
+        earlier: impl Fn(usize) -> (T::Index, W),
+        ends: Ends<T::Mask>,
+    ) -> W;
+
+    fn clear(&mut self);
+
+    /// Starts to fetch what a row will need.
+    #[inline(always)]
+    fn expect(&self, _entry: impl FnOnce() -> Option<T::Index>) {}
+
+    /// Starts from a weight at each level.
+    #[inline(always)]
+    fn open(&mut self, rows: &Rows<T>, weight: impl Fn(usize) -> W) {
+        let ends = Ends {
+            value: rows.zero.mask(true),
+            segment: rows.zero.mask(false),
+        };
+        for level in 0..rows.levels {
+            self.step((T::Index::all(level as u32), weight(level)), never, ends);
         }
     }
-    /// The share of a row at `level`, in which that level has no weight.
-    fn share(&self, level: usize) -> i64;
-    /// Called once for each position, with its final share.
-    fn record(&mut self, level: usize, share: i64, rows: u32);
-    /// Called with whole groups of ties, which cover every value that more than one row has.
-    fn note_ties(&mut self, _entries: &[u32], _rows: impl Fn(usize) -> u32) {}
 }
 
-/// Consecutive positions that split no group of ties.
-pub struct Span<'a> {
-    entries: &'a [u32],
-    positions: Positions<'a>,
-    sizes: &'a [u32],
-    /// The rows of each level in earlier spans; empty for the first.
-    earlier: &'a [u32],
-    shares: &'a mut [i64],
-}
-
-/// Splits a sample into spans and runs `work` on each, as [`Team::each`] does.
-pub fn in_spans<W: Default + Send>(
-    sample: &Sample,
-    mut shares: &mut [i64],
-    state: &mut W,
-    team: Team,
-    work: impl Fn(&mut W, Span) -> Result<()> + Sync,
-) -> Result<Vec<W>> {
-    let Sample {
-        entries,
-        positions,
-        sizes,
-        ..
-    } = *sample;
-    let (len, levels) = (entries.len(), sizes.len());
-    let wanted = team.workers().max(len.div_ceil(LONGEST_SPAN));
-    if wanted == 1 || matches!(positions, Positions::Cells(_)) || levels < 2 {
-        let earlier = &[];
-        return work(
-            state,
-            Span {
-                entries,
-                positions,
-                sizes,
-                earlier,
-                shares,
+/// Gives `emit` each row's weight, and its score against the earlier rows of its segment, or `backward` the later.
+/// Unless `with_ties`, rows of one value count as they stand.
+#[inline(always)]
+pub fn pass<T: Lanes, W: Copy>(
+    rows: &Rows<T>,
+    (backward, with_ties): (bool, bool),
+    sums: &mut impl Sums<T, W>,
+    weight: impl Fn(usize) -> W,
+    mut emit: impl FnMut(usize, W, W) -> Result<()>,
+) -> Result<()> {
+    let (entries, zero) = (rows.entries, rows.zero);
+    let (first, stride) = if backward {
+        (entries.len().wrapping_sub(1), usize::MAX)
+    } else {
+        (0, 1)
+    };
+    let position = inlined!(|step: usize| first.wrapping_add(step.wrapping_mul(stride)));
+    let mut visit = inlined!(|step: usize, ends| {
+        let own = (entries[position(step)], weight(position(step)));
+        let earlier = inlined!(|back: usize| (
+            entries[position(step - back)],
+            weight(position(step - back))
+        ));
+        sums.expect(inlined!(|| entries.get(position(step + AHEAD)).copied()));
+        emit(position(step), own.1, sums.step(own, earlier, ends))
+    });
+    if !with_ties && rows.segments.is_none() {
+        for step in 0..entries.len() {
+            visit(
+                step,
+                Ends {
+                    value: zero.mask(true),
+                    segment: zero.mask(false),
+                },
+            )?;
+        }
+        return Ok(());
+    }
+    for step in 0..entries.len() {
+        let later = position(step) + usize::from(!backward);
+        let value = !(rows.is_tied(later) & zero.mask(with_ties));
+        visit(
+            step,
+            Ends {
+                value,
+                segment: rows.is_edge(later),
             },
-        )
-        .map(|()| Vec::new());
+        )?;
     }
-    // Each span opens a balance over all levels, so many levels allow only a few.
-    let spans = wanted.min((len / levels).max(2));
-    let mut bounds = vec![0];
-    for span in 1..=spans {
-        let start = bounds[span - 1];
-        let goal = len * span / spans;
-        bounds.push(if goal > start {
-            group_end(entries, goal - 1)
-        } else {
-            start
-        });
-    }
-    let mut earlier: Vec<u32> = zeroed((spans - 1) * levels)?;
-    let tasks = earlier.chunks_mut(levels).zip(bounds.windows(2));
-    team.each(tasks, &mut (), |(), (counts, span)| {
-        vectorized!(count(&entries[span[0]..span[1]], counts));
-        Ok(())
-    })?;
-    for span in 1..spans - 1 {
-        let (done, next) = earlier.split_at_mut(span * levels);
-        add_counts(&mut next[..levels], &done[(span - 1) * levels..]);
-    }
-    let mut tasks = Vec::new();
-    refill(
-        &mut tasks,
-        bounds.windows(2).enumerate().map(|(index, span)| Span {
-            entries: &entries[span[0]..span[1]],
-            positions: Positions::Rows,
-            sizes,
-            earlier: &earlier[index.saturating_sub(1) * levels..index * levels],
-            shares: take(&mut shares, span[1] - span[0]),
-        }),
-    )?;
-    team.each(tasks.into_iter(), state, work)
+    Ok(())
 }
 
-impl Span<'_> {
-    /// Writes the span's shares. `balance` starts empty.
+/// Which of a row's partners a sweep scores.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Partners {
+    Earlier,
+    /// The later ones count as the earlier.
+    Sum,
+    /// The later ones count against the earlier.
+    Balance,
+    /// The same, where the sums are exact and so may take later rows off again.
+    ExactBalance,
+}
+
+/// Consecutive rows of a sample that split no group of ties.
+#[derive(Clone, Copy)]
+pub struct Span<'a, T: Lanes> {
+    pub rows: Rows<'a, T>,
+    /// The weight at each level of the whole sample; `None` if the span holds whole segments.
+    weights: Option<LevelWeights<'a, T>>,
+    /// That of each span; empty if this is the only one.
+    totals: &'a [Totals<T>],
+    index: usize,
+}
+
+/// A span's rows or weight at each level.
+enum Totals<T> {
+    Counts(Vec<u32>),
+    Weights(Vec<T>),
+}
+
+impl<'a, T: Lanes> Span<'a, T> {
+    pub fn of_segments(rows: Rows<'a, T>) -> Self {
+        Self {
+            rows,
+            weights: None,
+            totals: &[],
+            index: 0,
+        }
+    }
+
+    /// The same rows, with their levels numbered otherwise.
+    pub fn with_rows(self, rows: Rows<'a, T>) -> Self {
+        Self { rows, ..self }
+    }
+
     #[inline(always)]
-    pub fn sweep<S: Simd>(
-        self,
-        simd: S,
-        balance: &mut impl Balance,
-        scratch: &mut Vec<u32>,
+    fn total(&self, spans: &[Totals<T>], level: usize) -> T {
+        let mut total = self.rows.zero;
+        for span in spans {
+            total = match span {
+                Totals::Counts(counts) => total + f64::from(counts[level]),
+                Totals::Weights(weights) => total + weights[level],
+            };
+        }
+        total
+    }
+
+    /// Writes each row's score.
+    #[inline(always)]
+    pub fn sweep(
+        &self,
+        partners: Partners,
+        with_ties: bool,
+        sums: &mut impl Sums<T>,
+        scores: &mut [T],
     ) -> Result<()> {
-        let (sizes, earlier) = (self.sizes, self.earlier);
-        if earlier.is_empty() {
-            balance.open(sizes.iter().map(|&size| -i64::from(size)));
-        } else {
-            balance.open(
-                sizes
-                    .iter()
-                    .zip(earlier)
-                    .map(|(&size, &earlier)| 2 * i64::from(earlier) - i64::from(size)),
-            );
-        }
-        let (mut entries, mut shares) = (self.entries, self.shares);
-        if let Positions::Cells(counts) = self.positions {
-            return pass_ties(balance, entries, |at| counts[at], shares, scratch);
-        }
-        while !entries.is_empty() {
-            let (untied, rest) = entries.split_at(untied_len(simd, entries));
-            for (&entry, share) in untied.iter().zip(&mut *shares) {
-                *share = balance.share(entry as usize);
-                balance.record(entry as usize, *share, 1);
-                balance.add(entry as usize, 2);
+        let (rows, scores) = (&self.rows, &mut scores[..self.rows.entries.len()]);
+        let with_ties = with_ties && rows.has_ties();
+        // Without ties, one pass does: every row starts as a later one, and then changes sides.
+        let all = self
+            .weights
+            .filter(|_| partners == Partners::ExactBalance && !with_ties);
+        let (factor, sign) = (
+            if all.is_some() { 2.0 } else { 1.0 },
+            if partners == Partners::Sum { 1.0 } else { -1.0 },
+        );
+        for backward in [false, true] {
+            let outside = if backward {
+                self.totals.get(self.index + 1..).unwrap_or_default()
+            } else {
+                &self.totals[..self.index]
+            };
+            if all.is_some() || !outside.is_empty() {
+                sums.open(
+                    rows,
+                    inlined!(|level| match all {
+                        Some(all) => self.total(outside, level) * 2.0 - all.total(level),
+                        None => self.total(outside, level),
+                    }),
+                );
             }
-            if rest.is_empty() {
+            let weight = inlined!(|at| rows.mass(at) * factor);
+            pass(
+                rows,
+                (backward, with_ties),
+                sums,
+                weight,
+                inlined!(|at, _, score: T| {
+                    scores[at] = if backward {
+                        scores[at] + score * sign
+                    } else {
+                        score
+                    };
+                    Ok(())
+                }),
+            )?;
+            if all.is_some() || partners == Partners::Earlier {
                 break;
             }
-            let tied = &rest[..tied_len(simd, rest)];
-            let long = long_group(tied, sizes.len());
-            if let Some(Range { start: 0, end }) = long {
-                pass_long_group(
-                    balance,
-                    &tied[..end],
-                    sizes.len(),
-                    &mut shares[untied.len()..],
-                    scratch,
-                )?;
-                (entries, shares) = (&rest[end..], &mut shares[untied.len() + end..]);
-                continue;
-            }
-            let tied = &tied[..long.map_or(tied.len(), |long| long.start)];
-            entries = &rest[tied.len()..];
-            pass_ties(balance, tied, |_| 1, &mut shares[untied.len()..], scratch)?;
-            shares = &mut shares[untied.len() + tied.len()..];
-            if !entries.is_empty() {
-                for &entry in tied {
-                    balance.add(tag(entry), 2);
-                }
-            }
+            sums.clear();
         }
         Ok(())
     }
 }
 
-/// Bit `i` tells whether the entry at `start + i` ties with the one before; `None` near the end.
-#[inline(always)]
-fn tie_bits<S: Simd>(simd: S, entries: &[u32], start: usize) -> Option<u64> {
-    let entries = u32x16::from_slice(simd, entries.get(start..start + 16)?);
-    Some(entries.simd_ge(TIED).to_bitmask())
-}
-
-/// The number of entries before the first that has ties.
-#[inline(always)]
-fn untied_len<S: Simd>(simd: S, entries: &[u32]) -> usize {
-    let mut len = 0;
-    while let Some(ties) = tie_bits(simd, entries, len + 1) {
-        if ties != 0 {
-            return len + ties.trailing_zeros() as usize;
-        }
-        len += 16;
-    }
-    let tie = entries[len + 1..].iter().position(|next| next & TIED != 0);
-    tie.map_or(entries.len(), |offset| len + offset)
-}
-
-/// The number of entries, of which the first has ties, before sixteen come that have none.
-#[inline(always)]
-fn tied_len<S: Simd>(simd: S, entries: &[u32]) -> usize {
-    let mut len = 1;
-    loop {
-        match tie_bits(simd, entries, len) {
-            None => return entries.len(),
-            Some(0) => return len,
-            Some(ties) => len += ties.ilog2() as usize + 1,
-        }
-    }
-}
-
-/// The first group of ties that is much quicker to count than to pass.
-#[inline(always)]
-fn long_group(entries: &[u32], levels: usize) -> Option<Range<usize>> {
-    let (len, is_tied) = (BLOCK.max(levels), |entries: &[u32]| {
-        entries.iter().fold(TIED, |flags, entry| flags & entry) == TIED
-    });
-    // Only its length may decide, or the rounding would depend on where the threads' spans start.
-    let mut insides = (0..entries.len() / len)
-        .map(|chunk| chunk * len)
-        .filter(|&inside| is_tied(&entries[inside..][..len]));
-    insides.find_map(|inside| {
-        let start = entries[..inside]
-            .iter()
-            .rposition(|entry| entry & TIED == 0)?;
-        let whole_chunks = entries[inside..]
-            .chunks(64)
-            .take_while(|entries| is_tied(entries))
-            .count();
-        let end = group_end(entries, (inside + 64 * whole_chunks).min(entries.len()) - 1);
-        (end - start > 2 * len).then_some(start..end)
-    })
-}
-
-/// Writes the shares of one group of ties, as those of a table's cells, and passes it.
-#[inline(always)]
-fn pass_long_group(
-    balance: &mut impl Balance,
-    entries: &[u32],
-    levels: usize,
-    shares: &mut [i64],
-    scratch: &mut Vec<u32>,
+/// Runs `work` on each span of a sample without strata and on its `scores`, as [`Team::each`] does.
+/// The spans do not depend on the threads, and so neither does any rounding.
+pub fn in_spans<T: Lanes, W: Default + Send>(
+    sample: &Sample<T>,
+    weights: LevelWeights<T>,
+    mut scores: &mut [T],
+    (state, team): (&mut W, Team),
+    work: impl Fn(&mut W, Span<T>, &mut [T]) -> Result<()> + Sync,
 ) -> Result<()> {
-    let (mut counts, mut cells, mut of_level) = (zeroed(levels)?, Vec::new(), zeroed(levels)?);
-    count(entries, &mut counts);
+    let Rows {
+        entries, levels, ..
+    } = sample.rows;
+    let whole = Span {
+        weights: Some(weights),
+        ..Span::of_segments(sample.rows)
+    };
+    if T::COUNT > 1 || entries.len() < PARALLEL_ROWS || sample.counts.is_some() {
+        return work(state, whole, scores);
+    }
+    let wanted = (entries.len() / BLOCK)
+        .min((entries.len() / levels).isqrt())
+        .clamp(2, MOST_SPANS);
+    let (mut spans, mut totals) = (Vec::new(), Vec::new());
     refill(
-        &mut cells,
-        (0..levels as u32).map(|level| if level == 0 { 0 } else { level | TIED }),
+        &mut spans,
+        sample.rows.spans(entries.len().div_ceil(wanted)),
     )?;
-    pass_ties(
-        balance,
-        &cells,
-        |level| counts[level],
-        &mut of_level,
-        scratch,
+    refill(
+        &mut totals,
+        spans.iter().map(|_| Totals::Counts(Vec::new())),
     )?;
-    for (share, &entry) in shares.iter_mut().zip(entries) {
-        *share = of_level[tag(entry)];
-    }
-    for (level, &rows) in counts.iter().enumerate() {
-        balance.add(level, 2 * i64::from(rows));
-    }
+    team.each(
+        spans.iter().zip(&mut totals),
+        &mut (),
+        |(), (span, totals)| {
+            let rows = sample.rows.span(span.clone());
+            *totals = if let Some(masses) = rows.masses {
+                let mut sums = Vec::new();
+                Sample { rows, ..*sample }.level_sums(&mut sums, Team::ALONE, |at| [masses[at]])?;
+                Totals::Weights(sums)
+            } else {
+                let mut counts = zeroed(levels)?;
+                vectorized!(count(bytemuck::cast_slice(rows.entries), &mut counts));
+                Totals::Counts(counts)
+            };
+            Ok(())
+        },
+    )?;
+    let tasks = spans.iter().enumerate().map(|(index, span)| {
+        let rows = sample.rows.span(span.clone());
+        (
+            Span {
+                rows,
+                totals: &totals,
+                index,
+                ..whole
+            },
+            take(&mut scores, span.len()),
+        )
+    });
+    team.each(tasks, state, |state, (span, scores)| {
+        work(state, span, scores)
+    })?;
     Ok(())
 }
 
-/// Writes the shares of whole groups of ties, and leaves the balance as it was.
-///
-/// The way there takes each group as it stands, and the way back takes it mirrored. A tied pair
-/// thus counts once in each order, and cancels. No branch depends on the size of a group.
-#[inline(always)]
-fn pass_ties(
-    balance: &mut impl Balance,
-    entries: &[u32],
-    rows: impl Fn(usize) -> u32,
-    shares: &mut [i64],
-    scratch: &mut Vec<u32>,
-) -> Result<()> {
-    let len = entries.len();
-    let (shares, firsts) = (
-        &mut shares[..len],
-        &mut resized(scratch, len.max(scratch.len()))?[..len],
-    );
-    let mut first = 0;
-    for at in 0..len {
-        first = select_unpredictable(entries[at] & TIED == 0, at as u32, first);
-        firsts[at] = first;
-        shares[at] = balance.share(tag(entries[at]));
-        balance.add(tag(entries[at]), 2 * i64::from(rows(at)));
+/// The weight passed at a row's own level, in time that does not grow with the levels.
+pub struct Peers<'a, T> {
+    /// By level, the last segment to hold it and its weight there.
+    table: &'a mut [[T; 2]],
+    segment: T,
+}
+
+/// The memory of [`Peers`]. It numbers the segments on from use to use, and so is never cleared.
+pub struct PeerTable<T> {
+    cells: Vec<T>,
+    used: usize,
+}
+
+impl<T> Default for PeerTable<T> {
+    fn default() -> Self {
+        Self {
+            cells: Vec::new(),
+            used: 0,
+        }
     }
-    let mut end = len;
-    for at in (0..len).rev() {
-        let mirrored = firsts[at] as usize + (end - 1 - at);
-        end = select_unpredictable(entries[at] & TIED == 0, at, end);
-        let level = tag(entries[mirrored]);
-        balance.add(level, -2 * i64::from(rows(mirrored)));
-        let share = (shares[mirrored] + balance.share(level)) >> 1;
-        shares[mirrored] = share;
-        balance.record(level, share, rows(mirrored));
+}
+
+impl<T: Lanes> PeerTable<T> {
+    /// Sums for up to two passes over these rows.
+    #[inline(always)]
+    pub fn sums(&mut self, rows: &Rows<T>) -> Result<Peers<'_, T>> {
+        let segment = rows.zero.splat(self.used as f64 + 1.0);
+        self.used += 2 * rows.entries.len() + 4;
+        Ok(Peers {
+            table: rows
+                .zero
+                .resized(&mut self.cells, 2 * rows.levels)?
+                .as_chunks_mut()
+                .0,
+            segment,
+        })
     }
-    balance.note_ties(entries, rows);
-    Ok(())
+}
+
+impl<T: Lanes> Sums<T> for Peers<'_, T> {
+    #[inline(always)]
+    fn step(
+        &mut self,
+        (entry, weight): (T::Index, T),
+        _: impl Fn(usize) -> (T::Index, T),
+        ends: Ends<T::Mask>,
+    ) -> T {
+        let [segment, passed] = weight.gather_row(self.table, entry);
+        let passed = T::choose(segment.equals(self.segment), passed, weight.splat(0.0));
+        T::scatter(self.table, entry, 0, [self.segment, passed + weight]);
+        self.segment = self.segment + T::choose(ends.segment, weight.splat(1.0), weight.splat(0.0));
+        passed
+    }
+
+    #[inline(always)]
+    fn clear(&mut self) {
+        self.segment = self.segment + 1.0;
+    }
 }

@@ -9,37 +9,53 @@ use crate::runtime::simd::{WIDTH, Words};
 pub const MARK: i64 = 1 << 61;
 
 /// Batcher's odd-even merge sort, as the pairs of positions to put in order.
+#[derive(Default)]
 pub struct Network {
-    pairs: Vec<[u8; 2]>,
+    pairs: Vec<[u16; 2]>,
 }
 
+/// The most positions that a network sorts.
+pub const LONGEST: usize = 512;
+
 impl Network {
-    /// For up to 256 positions.
+    pub fn is_empty(&self) -> bool {
+        self.pairs.is_empty()
+    }
+
     pub fn new(len: usize) -> Self {
         let mut pairs = Vec::new();
-        for run in (0..len.next_power_of_two().ilog2()).map(|bits| 1 << bits) {
-            for distance in (0..=usize::ilog2(run)).rev().map(|bits| 1 << bits) {
-                let lows = (distance % run..len.saturating_sub(distance))
-                    .filter(|low| (low - distance % run) & distance == 0);
-                let inside = lows.filter(|low| low / (2 * run) == (low + distance) / (2 * run));
-                pairs.extend(inside.map(|low| [low as u8, (low + distance) as u8]));
+        for run_bits in 0..len.next_power_of_two().ilog2() {
+            for distance in (0..=run_bits).rev().map(|bits| 1 << bits) {
+                let end = len.saturating_sub(distance);
+                for first in (distance % (1 << run_bits)..end).step_by(2 * distance) {
+                    if (first ^ (first + distance)) >> run_bits < 2 {
+                        let lows = first..end.min(first + distance);
+                        pairs.extend(lows.map(|low| [low as u16, (low + distance) as u16]));
+                    }
+                }
             }
         }
         Self { pairs }
     }
 
+    /// `order` gives the lesser and the greater of two words in each lane.
     #[inline(always)]
-    pub fn sort<S: Simd>(&self, simd: S, words: &mut [Words; 256]) {
+    pub fn sort<W: Copy>(&self, words: &mut [W; LONGEST], order: impl Fn(W, W) -> [W; 2]) {
         for &[low, high] in &self.pairs {
-            let (low, high) = (usize::from(low), usize::from(high));
-            let (one, other): (f64x8<S>, f64x8<S>) = (
-                words[low].get(simd).bitcast(),
-                words[high].get(simd).bitcast(),
-            );
-            words[low] = Words::of::<S>(one.min(other).bitcast());
-            words[high] = Words::of::<S>(one.max(other).bitcast());
+            let (low, high) = (usize::from(low) % LONGEST, usize::from(high) % LONGEST);
+            [words[low], words[high]] = order(words[low], words[high]);
         }
     }
+}
+
+/// Orders words that have the [`MARK`].
+#[inline(always)]
+pub fn order_marked<S: Simd>(simd: S, one: Words, other: Words) -> [Words; 2] {
+    let (one, other): (f64x8<S>, f64x8<S>) = (one.get(simd).bitcast(), other.get(simd).bitcast());
+    [
+        Words::of::<S>(one.min(other).bitcast()),
+        Words::of::<S>(one.max(other).bitcast()),
+    ]
 }
 
 /// Lays eight lines, which stand end to end, side by side.

@@ -24,7 +24,7 @@ use crate::input::{Lane, PIECE};
 use crate::runtime::memory::{refill, resized};
 use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team};
 
-pub const TIED: u32 = 1 << 31;
+pub const TIED: u32 = crate::runtime::lanes::FLAG;
 
 /// Longer lanes are split into buckets first.
 const MOST_UNSPLIT: usize = 6144;
@@ -55,29 +55,6 @@ pub fn group_end(entries: &[u32], at: usize) -> usize {
     end
 }
 
-/// The positions of each indicator value in turn.
-#[inline(always)]
-pub fn tie_groups(entries: &[u32]) -> impl Iterator<Item = Range<usize>> {
-    let mut end = 0;
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            let start = end;
-            end = group_end(entries, start);
-            (start < entries.len()).then_some(start..end)
-        },
-    )
-}
-
-/// Spans of at least `len` positions that split no group of ties.
-pub fn untied_blocks(entries: &[u32], len: usize) -> Vec<Range<usize>> {
-    let next = |start: usize| {
-        (start < entries.len())
-            .then(|| start..group_end(entries, (start + len).min(entries.len()) - 1))
-    };
-    std::iter::successors(next(0), |block| next(block.end)).collect()
-}
-
 #[derive(Default)]
 pub struct Sorter(block::Block);
 
@@ -91,6 +68,22 @@ impl Sorter {
         lane.read(0, resized(&mut block.keys, lane.rows())?)?;
         tags.fill(&mut block.tags, 0..lane.rows())?;
         block.sort(sorted)
+    }
+
+    /// Replaces the tags of some entries by their ranks among those, and returns how many differ.
+    pub fn rank(&mut self, entries: &mut [u32], sorted: &mut Vec<u32>) -> Result<usize> {
+        refill(
+            &mut self.0.keys,
+            entries.iter().map(|&entry| tag(entry) as i64),
+        )?;
+        Tags::Rows.fill(&mut self.0.tags, 0..entries.len())?;
+        self.0.sort(resized(sorted, entries.len())?)?;
+        let mut count = 0;
+        for &place in &*sorted {
+            count += u32::from(place < TIED);
+            entries[tag(place)] = entries[tag(place)] & TIED | (count - 1);
+        }
+        Ok(count as usize)
     }
 }
 

@@ -55,6 +55,13 @@ mod _core {
         // Reads the environment, so it must not be left to a thread without the GIL.
         std::sync::LazyLock::force(&crate::runtime::simd::LEVEL);
         module.add("SWITCHES", crate::order::SWITCHES)?;
+        module.add(
+            "MOST_BATCHED",
+            [
+                crate::sample::MOST_BATCHED_ROWS,
+                crate::sample::MOST_BATCHED_LEVELS,
+            ],
+        )?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

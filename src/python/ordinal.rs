@@ -16,7 +16,7 @@ use super::reply::{self, Legend, Names, Reply};
 use super::request::{Design, Request};
 use super::studies::{Call, Datasets};
 use crate::input::{Column, Encoding};
-use crate::measures::{Bsa, Measure, Pk, WeightedBsa, WeightedPk};
+use crate::measures::{Bsa, Measure, Pk};
 use crate::sample::Pooling;
 use crate::study::{self, Columns, Data, OrdinalStudy, Resampling, Split};
 
@@ -27,17 +27,11 @@ impl<'py> Call<'_, 'py> {
         data: Data,
         declared_levels: usize,
     ) -> PyResult<Reply<'py>> {
-        static NAMES: [Names; 4] = [const { Names::new() }; 4];
-        let is_weighted = data
-            .columns()
-            .is_some_and(|columns| columns.weights.is_some() || columns.strata.is_some());
-        let reply = match (measure, is_weighted) {
-            (MeasureName::Pk, false) => self.measure::<Pk>(&NAMES[0], data, declared_levels),
-            (MeasureName::Pk, true) => self.measure::<WeightedPk>(&NAMES[1], data, declared_levels),
-            (MeasureName::Bsa, false) => self.measure::<Bsa>(&NAMES[2], data, declared_levels),
-            (MeasureName::Bsa, true) => {
-                self.measure::<WeightedBsa>(&NAMES[3], data, declared_levels)
-            }
+        // A measure's fields have the same names whatever their kinds.
+        static NAMES: [Names; 2] = [const { Names::new() }; 2];
+        let reply = match measure {
+            MeasureName::Pk => self.measure::<Pk>(&NAMES[0], data, declared_levels),
+            MeasureName::Bsa => self.measure::<Bsa>(&NAMES[1], data, declared_levels),
         }?;
         let Self { py, request, .. } = self;
         for (fields, direction) in reply.0.iter().zip(&request.directions) {

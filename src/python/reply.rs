@@ -94,8 +94,8 @@ pub fn reply<'py>(
             .iter()
             .try_for_each(|result| result.set_item(intern!(py, "levels"), &levels))?;
     }
-    if let Some((dataset, key)) = output.thin_level {
-        notes.set_item("thin_level", (dataset, values(py, &[key], legend.outcome)))?;
+    if output.batched > 0 {
+        notes.set_item(intern!(py, "batched"), output.batched)?;
     }
     if legend.by_unit.is_empty() {
         return Ok((results, notes));
@@ -173,11 +173,11 @@ pub fn contrasts<'py>(
         Sheet::new(
             py,
             words,
-            &[shape, &[pairs, Contrast::FIELDS.len()]].concat(),
+            &[shape, &[pairs, <Contrast>::FIELDS.len()]].concat(),
         )?,
         PyDict::new(py),
     );
-    for (at, field) in Contrast::FIELDS.iter().enumerate() {
+    for (at, field) in <Contrast>::FIELDS.iter().enumerate() {
         named.set_item(
             field.name,
             sheet.of(field.kind).get_item((py.Ellipsis(), at))?,

@@ -1,7 +1,5 @@
 //! Buffers that grow with the input. They fail with an error where `Vec` would abort.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use bytemuck::Zeroable;
 
 use crate::error::{Error, Result};
@@ -69,7 +67,7 @@ pub fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
 #[allow(unsafe_code, unused_variables)]
 pub fn prefetch<T>(start: *const T, len: usize) {
     #[cfg(target_arch = "x86_64")]
-    for offset in (0..(len * size_of::<T>()).min(2048)).step_by(64) {
+    for offset in (0..(len * size_of::<T>()).min(4096)).step_by(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 processor has this hint, and it neither reads nor faults.
         unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_byte_add(offset).cast()) };
@@ -92,12 +90,3 @@ fn advise_huge_pages<T>(start: *mut T, len: usize) {
 
 #[cfg(not(target_os = "linux"))]
 fn advise_huge_pages<T>(_: *mut T, _: usize) {}
-
-/// glibc keeps freed memory up to twice the largest block of at most 32 MiB that it has seen freed.
-/// Show it one, untouched: faulting scratch space in anew makes a call with weights a third slower.
-pub fn keep_freed_memory() {
-    static SHOWN: AtomicBool = AtomicBool::new(false);
-    if !SHOWN.swap(true, Relaxed) {
-        drop(std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(31 << 20));
-    }
-}

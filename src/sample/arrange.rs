@@ -3,12 +3,12 @@
 use ndarray::ArrayView2;
 
 use super::cells::Cells;
-use super::rows::SortedRows;
-use super::{Positions, Sample, Ties};
+use super::sorted::SortedRows;
+use super::{Pooling, Rows, Sample, Ties};
 use crate::error::Result;
 use crate::input::{Lane, Weights};
 use crate::order::{Codes, Crossing, Groups, Sorter};
-use crate::runtime::memory::resized;
+use crate::runtime::memory::{refill, resized};
 use crate::runtime::threads::Team;
 
 #[derive(Clone, Copy)]
@@ -41,16 +41,58 @@ pub enum Origins<'a> {
         row_at: &'a [u32],
         level_of_row: &'a [u32],
     },
+    /// The row and the cell at each place in indicator order.
+    Runs {
+        cells: usize,
+        row_at: &'a [u32],
+        cell_at: &'a [u32],
+    },
     Cells {
         cell_at: &'a [u32],
         crossing: Crossing<'a>,
     },
 }
 
+impl Origins<'_> {
+    /// Fills a value for each row, by `work` that writes each position's to its place in a table.
+    pub fn by_row<R>(
+        self,
+        of_row: &mut [f64],
+        buffer: &mut Vec<f64>,
+        team: Team,
+        work: impl FnOnce(&[u32], &mut [f64]) -> Result<R>,
+    ) -> Result<R> {
+        match self {
+            Self::Untracked => unreachable!("rows are tracked whenever they are listed"),
+            Self::Rows { row_at, .. } => work(row_at, of_row),
+            Self::Runs {
+                row_at,
+                cell_at,
+                cells,
+            } => {
+                let (mut places, of_cell) = (Vec::new(), resized(buffer, cells)?);
+                refill(&mut places, 0..cells as u32)?;
+                let answer = work(&places, of_cell)?;
+                for (&row, &cell) in row_at.iter().zip(cell_at) {
+                    of_row[row as usize] = of_cell[cell as usize];
+                }
+                Ok(answer)
+            }
+            Self::Cells { cell_at, crossing } => {
+                let of_cell = resized(buffer, crossing.cells())?;
+                let answer = work(cell_at, of_cell)?;
+                crossing.spread(of_cell, of_row, team).map(|()| answer)
+            }
+        }
+    }
+}
+
 pub struct Arranged<'a> {
     pub sample: Sample<'a>,
     pub origins: Origins<'a>,
     pub level_keys: &'a [i64],
+    /// The rows of each stratum.
+    pub strata: &'a [u32],
 }
 
 #[derive(Default)]
@@ -98,8 +140,8 @@ impl Arranger {
                         .for_each(|(cell, &count)| *cell = count as u32);
                 }
                 self.cells
-                    .take(table, counts.ncols(), |level| level as i64, strict_ties)?;
-                return Ok(self.of_cells(None));
+                    .take(table, counts.ncols(), |level| level as i64)?;
+                return of_cells(&mut self.cells, |_| Origins::Untracked, strict_ties);
             }
         };
         let need = if strata.is_some() || weights.is_some() {
@@ -111,13 +153,13 @@ impl Arranger {
             && let Some(crossing) = Crossing::of(indicator, outcome, team)?
         {
             let level_key = |slot| crossing.level_key(slot);
-            self.cells.take(
-                &crossing.count(team)?,
-                crossing.width(),
-                level_key,
+            self.cells
+                .take(&crossing.count(team)?, crossing.width(), level_key)?;
+            return of_cells(
+                &mut self.cells,
+                |cell_at| Origins::Cells { cell_at, crossing },
                 strict_ties,
-            )?;
-            return Ok(self.of_cells(Some(crossing)));
+            );
         }
         let (rows, tracked) = (&mut self.rows, need != Need::Nothing);
         rows.levels.update(outcome, &mut self.sorter, team)?;
@@ -129,7 +171,25 @@ impl Arranger {
         } else {
             rows.sort(indicator, &mut self.sorter, team)?;
         }
-        let ties = Ties::of_rows(&rows.entries);
+        if need != Need::Rows
+            && !strict_ties
+            && self
+                .cells
+                .merge_ties(&mut rows.entries, &rows.levels.distinct, tracked)?
+        {
+            let origins = Origins::Runs {
+                cells: self.cells.entries.len(),
+                row_at: &rows.row_at,
+                cell_at: &rows.entries,
+            };
+            return of_cells(
+                &mut self.cells,
+                |_| if tracked { origins } else { Origins::Untracked },
+                false,
+            );
+        }
+        let (n, levels) = (rows.entries.len() as f64, rows.levels.distinct.sizes.len());
+        let ties = Ties::of(&plain(&rows.entries, levels), None, n, team)?;
         if strict_ties {
             rows.break_ties(tracked)?;
         }
@@ -140,32 +200,74 @@ impl Arranger {
             row_at: &rows.row_at,
             level_of_row: &rows.levels.of_row,
         };
+        let weight_at = weights.map(|_| &*rows.weight_at);
         Ok(Arranged {
             sample: Sample {
-                weights: weights.map(|_| &*rows.weight_at),
+                rows: Rows {
+                    masses: weight_at,
+                    segments: strata.map(|_| &*rows.stratum_at),
+                    ..plain(&rows.entries, levels)
+                },
+                counts: None,
+                weights: weight_at,
                 weight_scale: weights.map_or(1.0, |weights| weights.scale),
-                strata: strata.map(|_| &*self.strata.starts),
-                ..Sample::new(
-                    &rows.entries,
-                    Positions::Rows,
-                    &rows.levels.distinct.sizes,
-                    ties,
-                )
+                sizes: &rows.levels.distinct.sizes,
+                n,
+                ties,
+                pooling: Pooling::Pairs,
             },
             origins: if tracked { origins } else { Origins::Untracked },
             level_keys: &rows.levels.distinct.keys,
+            strata: self.strata.sizes(),
         })
     }
+}
 
-    fn of_cells<'a>(&'a self, crossing: Option<Crossing<'a>>) -> Arranged<'a> {
-        let cell_at = &*self.cells.cell_at;
-        Arranged {
-            sample: self.cells.sample(),
-            origins: crossing.map_or(Origins::Untracked, |crossing| Origins::Cells {
-                cell_at,
-                crossing,
-            }),
-            level_keys: &self.cells.levels.keys,
-        }
+fn of_cells<'a>(
+    cells: &'a mut Cells,
+    origins: impl FnOnce(&'a [u32]) -> Origins<'a>,
+    strict_ties: bool,
+) -> Result<Arranged<'a>> {
+    let (n, levels) = (
+        cells.levels.sizes.iter().sum::<u32>().into(),
+        cells.levels.sizes.len(),
+    );
+    let ties = Ties::of(
+        &plain(&cells.entries, levels),
+        Some(&cells.counts),
+        n,
+        Team::ALONE,
+    )?;
+    if strict_ties {
+        cells.break_ties();
+    }
+    let (cell_at, counts) = (&*cells.cell_at, Some(&*cells.counts));
+    Ok(Arranged {
+        sample: Sample {
+            rows: Rows {
+                masses: counts,
+                ..plain(&cells.entries, levels)
+            },
+            counts,
+            weights: None,
+            weight_scale: 1.0,
+            sizes: &cells.levels.sizes,
+            n,
+            ties,
+            pooling: Pooling::Pairs,
+        },
+        origins: origins(cell_at),
+        level_keys: &cells.levels.keys,
+        strata: &[],
+    })
+}
+
+fn plain(entries: &[u32], levels: usize) -> Rows<'_> {
+    Rows {
+        zero: 0.0,
+        entries,
+        masses: None,
+        segments: None,
+        levels,
     }
 }

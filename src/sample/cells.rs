@@ -1,18 +1,23 @@
 //! The occupied cells of a table, in indicator order.
 
-use super::{Positions, Sample, Ties};
+use std::iter::{once, repeat_n};
+
 use crate::error::Result;
-use crate::order::{Distinct, TIED, add_counts};
-use crate::runtime::memory::{cleared, reserve};
+use crate::order::{Distinct, TIED, add_counts, count, group_end, tag};
+use crate::runtime::memory::{cleared, extend, refill, reserve};
+use crate::runtime::simd::vectorized;
+
+/// The least length of a long group of ties, and of a sample in which those are merged.
+const RUN: usize = 128;
+const FEWEST_MERGED: usize = crate::runtime::threads::BLOCK;
 
 #[derive(Default)]
 pub struct Cells {
     pub levels: Distinct,
     level_of_column: Vec<u32>,
-    entries: Vec<u32>,
+    pub entries: Vec<u32>,
     pub cell_at: Vec<u32>,
-    counts: Vec<u32>,
-    ties: Ties,
+    pub counts: Vec<f64>,
 }
 
 impl Cells {
@@ -22,43 +27,111 @@ impl Cells {
         table: &[u32],
         width: usize,
         level_key: impl Fn(usize) -> i64,
-        strict_ties: bool,
     ) -> Result<()> {
         let codes = cleared(&mut self.level_of_column, width)?;
         for line in table.chunks_exact(width) {
             add_counts(codes, line);
         }
         self.levels.collect(codes, level_key)?;
-        for buffer in [&mut self.entries, &mut self.cell_at, &mut self.counts] {
+        for buffer in [&mut self.entries, &mut self.cell_at] {
             buffer.clear();
             reserve(buffer, table.len())?;
         }
-        self.ties = Ties::default();
-        let (mut below, rows) = (0, self.levels.sizes.iter().sum::<u32>() as usize);
+        self.counts.clear();
+        reserve(&mut self.counts, table.len())?;
         for (value, line) in table.chunks_exact(width).enumerate() {
-            let len = line.iter().sum::<u32>() as usize;
-            self.ties.add(below, len, rows);
-            below += len;
             let mut tied = 0;
-            for step in 0..width {
-                let column = if strict_ties { width - 1 - step } else { step };
+            for column in 0..width {
                 if line[column] > 0 {
                     self.entries.push(codes[column] | tied);
                     self.cell_at.push((value * width + column) as u32);
-                    self.counts.push(line[column]);
-                    tied = if strict_ties { 0 } else { TIED };
+                    self.counts.push(line[column].into());
+                    tied = TIED;
                 }
             }
         }
         Ok(())
     }
 
-    pub fn sample(&self) -> Sample<'_> {
-        Sample::new(
-            &self.entries,
-            Positions::Cells(&self.counts),
-            &self.levels.sizes,
-            self.ties,
-        )
+    /// Takes sorted rows, if most lie in long groups of ties, and tells whether they do. Each such group
+    /// becomes a cell for each level. With `tracked`, each entry is replaced by the number of its cell.
+    pub fn merge_ties(
+        &mut self,
+        entries: &mut [u32],
+        levels: &Distinct,
+        tracked: bool,
+    ) -> Result<bool> {
+        let is_tied = |run: &[u32]| run.iter().fold(TIED, |flags, entry| flags & entry) == TIED;
+        let (width, run) = (levels.sizes.len(), RUN.max(8 * levels.sizes.len()));
+        if entries.len() < FEWEST_MERGED
+            || 3 * run * entries.chunks(run).filter(|run| is_tied(run)).count() < 2 * entries.len()
+        {
+            return Ok(false);
+        }
+        refill(&mut self.levels.sizes, levels.sizes.iter().copied())?;
+        refill(&mut self.levels.keys, levels.keys.iter().copied())?;
+        self.entries.clear();
+        self.counts.clear();
+        let mut start = 0;
+        while start < entries.len() {
+            let runs = entries[start + 1..]
+                .chunks_exact(run)
+                .take_while(|run| is_tied(run))
+                .count();
+            let end = if runs > 0 {
+                group_end(entries, start + runs * run)
+            } else {
+                (start + run).min(entries.len())
+            };
+            // Short groups are copied, up to the start of the last, which may be long.
+            let end = match entries[start + 1..(end + 1).min(entries.len())]
+                .iter()
+                .rposition(|entry| entry & TIED == 0)
+            {
+                Some(last) if runs == 0 => start + 1 + last,
+                _ => group_end(entries, end - 1),
+            };
+            let (own, first) = (&mut entries[start..end], self.entries.len() as u32);
+            start = end;
+            if runs == 0 {
+                extend(&mut self.entries, own.iter().copied())?;
+                extend(&mut self.counts, repeat_n(1.0, own.len()))?;
+                own.iter_mut()
+                    .zip(first..)
+                    .for_each(|(entry, cell)| *entry = cell);
+                continue;
+            }
+            let counts = cleared(&mut self.level_of_column, width)?;
+            vectorized!(count(own, counts));
+            for (level, count) in (0..).zip(&mut *counts).filter(|(_, count)| **count > 0) {
+                extend(
+                    &mut self.counts,
+                    once(std::mem::replace(count, self.entries.len() as u32).into()),
+                )?;
+                let tied = if *count == first { 0 } else { TIED };
+                extend(&mut self.entries, once(level | tied))?;
+            }
+            if tracked {
+                for entry in own {
+                    *entry = counts[tag(*entry)];
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Puts the higher levels of each value first, as if their values were smaller.
+    pub fn break_ties(&mut self) {
+        let mut end = 0;
+        while end < self.entries.len() {
+            let group = end..group_end(&self.entries, end);
+            end = group.end;
+            self.counts[group.clone()].reverse();
+            self.cell_at[group.clone()].reverse();
+            self.entries[group.clone()].reverse();
+            self.entries[group]
+                .iter_mut()
+                .for_each(|entry| *entry &= !TIED);
+        }
     }
 }

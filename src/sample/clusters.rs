@@ -1,247 +1,339 @@
 //! Groups a sample's rows by cluster, keeping each cluster's rows in indicator order.
 
-use std::iter::Sum;
-use std::ops::Add;
+use std::ops::Range;
 
-use super::{Census, Sample};
+use super::{Rows, Sample};
 use crate::error::Result;
-use crate::order::{Codes, TIED, add_counts, group_tasks, span_of, starts_of, tag};
-use crate::runtime::memory::{refill, reserve, resized};
-use crate::runtime::threads::{BLOCK, Team, take};
+use crate::order::{TIED, add_counts};
+use crate::runtime::lanes::{Indices, Lanes, inlined};
+use crate::runtime::memory::{cleared, prefetch, refill, resized};
+use crate::runtime::threads::{BLOCK, Team, blocks, take};
 
-#[derive(Default)]
-pub struct Clusters {
+/// Clusters are met at random, so their places are fetched this many positions ahead.
+const AHEAD: usize = 32;
+
+/// A lane's padding is a cluster after its last, and no unit.
+#[derive(Clone, Copy)]
+pub struct Clusters<'a, T: Lanes = f64> {
+    pub count: T,
+    /// The length of a table by cluster.
+    slots: usize,
+    /// Whether more than the indicator has changed since the last sample.
+    pub is_new: bool,
     /// The cluster at each position of the sample.
-    pub of_position: Vec<u32>,
-    /// Cluster `k` has the members from `starts[k]` to `starts[k + 1]`.
-    pub starts: Vec<u32>,
-    /// For each member, the rows of its cluster at its level, itself included.
-    pub peers: Vec<u32>,
-    /// The position of each member. Only filled for a sample with weights, or with other strata.
-    pub positions: Vec<u32>,
-    /// Their entries.
-    pub members: Vec<u32>,
-    cursors: Vec<Cursor>,
-    census: Counts,
+    pub of_position: &'a [T::Index],
+    /// The rows by cluster. Their segments are the clusters.
+    pub members: Rows<'a, T>,
+    /// The position of each member; `None` if the clusters are the sample's own strata.
+    pub positions: Option<&'a [T::Index]>,
+    /// For each level: the clusters that have a row at it, and those that have all their rows at it.
+    pub level_counts: &'a [[T::Index; 3]],
 }
 
-#[derive(Clone, Copy)]
-struct Cursor {
-    next_member: u32,
-    last_value: u32,
+impl<T: Lanes> Clusters<'_, T> {
+    pub fn slots(&self) -> usize {
+        self.slots
+    }
+
+    /// The members in runs of whole clusters, each with those clusters.
+    pub fn parts(&self) -> impl ExactSizeIterator<Item = (Range<usize>, Range<usize>)> + Send {
+        let ids = self.members.segments.unwrap_or_default();
+        let cluster_at = move |member: usize| match ids.get(member) {
+            _ if member == 0 => 0,
+            Some(id) => id.index(0),
+            None => self.slots,
+        };
+        self.members
+            .spans(BLOCK)
+            .map(move |span| (span.clone(), cluster_at(span.start)..cluster_at(span.end)))
+    }
+
+    /// Runs `work` on each of [`Self::parts`], with its first cluster and its rows of a table by
+    /// cluster. States are as in [`Team::each`].
+    pub fn each<W: Default + Send, R: Send>(
+        &self,
+        mut table: &mut [R],
+        state: &mut W,
+        team: Team,
+        work: impl Fn(&mut W, Range<usize>, usize, &mut [R]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let tasks = self
+            .parts()
+            .map(|(members, clusters)| (members, clusters.start, take(&mut table, clusters.len())));
+        team.each(tasks, state, |state, (members, first, rows)| {
+            work(state, members, first, rows)
+        })?;
+        Ok(())
+    }
 }
 
-/// Counts by level.
+/// Positions by cluster.
 #[derive(Default)]
-struct Counts {
-    holders: Vec<u32>,
-    confined: Vec<u32>,
-    /// Within the cluster at hand; zero between clusters.
-    rows: Vec<u32>,
+pub struct Regrouped<I> {
+    /// The cluster at each position.
+    pub of_position: Vec<I>,
+    /// The position and the cluster of each member.
+    pub positions: Vec<I>,
+    pub ids: Vec<I>,
 }
 
-/// One cluster, whose entries are a sample of their own.
-#[derive(Clone, Copy)]
-pub struct Cluster<'a> {
-    pub index: usize,
-    /// The number of its first member.
-    pub first: usize,
-    pub entries: &'a [u32],
-    pub peers: &'a [u32],
-}
-
-impl Clusters {
-    /// `origins` is the row at each position. O(n + L).
-    pub fn group(
+impl Regrouped<u32> {
+    /// A counting sort, from the row at each position, the cluster of each row, and the clusters' `sizes`.
+    pub fn sort(
         &mut self,
-        sample: &Sample,
-        origins: &[u32],
-        codes: &Codes,
+        row_at: &[u32],
+        of_row: &[u32],
+        sizes: &[u32],
+        cursors: &mut Vec<u32>,
         team: Team,
     ) -> Result<()> {
-        let of_position = resized(&mut self.of_position, origins.len())?;
-        let tasks = of_position.chunks_mut(BLOCK).zip(origins.chunks(BLOCK));
-        team.each(tasks, &mut (), |(), (clusters, rows)| {
-            for (cluster, &row) in clusters.iter_mut().zip(rows) {
-                *cluster = codes.of_row[row as usize];
+        let of_position = resized(&mut self.of_position, row_at.len())?;
+        team.each(
+            of_position.chunks_mut(BLOCK).zip(row_at.chunks(BLOCK)),
+            &mut (),
+            |(), (clusters, rows)| {
+                clusters
+                    .iter_mut()
+                    .zip(rows)
+                    .for_each(|(cluster, &row)| *cluster = of_row[row as usize]);
+                Ok(())
+            },
+        )?;
+        // Each start is marked, and the marks are counted up.
+        let (ids, mut start, mut id) = (cleared(&mut self.ids, row_at.len())?, 0, u32::MAX);
+        refill(
+            cursors,
+            sizes.iter().map(|size| {
+                ids[start as usize] = 1;
+                start += size;
+                start - size
+            }),
+        )?;
+        for mark in ids {
+            id = id.wrapping_add(*mark);
+            *mark = id;
+        }
+        let positions = resized(&mut self.positions, row_at.len())?;
+        for (at, &cluster) in of_position.iter().enumerate() {
+            if let Some(&ahead) = of_position.get(at + AHEAD).filter(|_| sizes.len() > BLOCK) {
+                prefetch(&raw const cursors[ahead as usize], 1);
+                prefetch(
+                    positions
+                        .as_ptr()
+                        .wrapping_add(cursors[of_position[at + AHEAD / 2] as usize] as usize),
+                    1,
+                );
             }
-            Ok(())
-        })?;
-        starts_of(&codes.distinct.sizes, &mut self.starts)?;
-        self.scatter(sample)?;
-        self.take_census(sample.sizes.len(), team)
-    }
-
-    /// Takes the strata, which start at these positions and are grouped already, as the clusters.
-    pub fn take_strata(&mut self, sample: &Sample, starts: &[u32], team: Team) -> Result<()> {
-        refill(&mut self.starts, starts.iter().copied())?;
-        refill(&mut self.members, sample.entries.iter().copied())?;
-        self.of_position.clear();
-        reserve(&mut self.of_position, sample.entries.len())?;
-        for (cluster, &end) in starts[1..].iter().enumerate() {
-            self.of_position.resize(end as usize, cluster as u32);
-        }
-        self.take_census(sample.sizes.len(), team)
-    }
-
-    fn scatter(&mut self, sample: &Sample) -> Result<()> {
-        let cursors = self.starts.iter().map(|&next_member| Cursor {
-            next_member,
-            last_value: 0,
-        });
-        refill(&mut self.cursors, cursors)?;
-        let (members, cursors) = (
-            resized(&mut self.members, sample.entries.len())?,
-            &mut *self.cursors,
-        );
-        let mut value = 0;
-        for (&entry, &cluster) in sample.entries.iter().zip(&self.of_position) {
-            value += u32::from(entry & TIED == 0);
-            let cursor = &mut cursors[cluster as usize];
-            let tied = if cursor.last_value == value { TIED } else { 0 };
-            members[cursor.next_member as usize] = tag(entry) as u32 | tied;
-            *cursor = Cursor {
-                next_member: cursor.next_member + 1,
-                last_value: value,
-            };
-        }
-        if sample.weights.is_some() || sample.strata.is_some() {
-            let positions = resized(&mut self.positions, sample.entries.len())?;
-            for (at, &cluster) in self.of_position.iter().enumerate().rev() {
-                let next = &mut cursors[cluster as usize].next_member;
-                *next -= 1;
-                positions[*next as usize] = at as u32;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn census(&self) -> Census<'_> {
-        Census {
-            units: self.starts.len() - 1,
-            holders: &self.census.holders,
-            confined: &self.census.confined,
-        }
-    }
-
-    /// Runs `work` on each cluster and its element of `outputs`, with states as in [`Team::each`].
-    pub fn each<W: Default + Send, T: Send>(
-        &self,
-        mut outputs: &mut [T],
-        state: &mut W,
-        team: Team,
-        work: impl Fn(&mut W, Cluster, &mut T) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let tasks = group_tasks(&self.starts)
-            .map(|indices| (indices.clone(), take(&mut outputs, indices.len())));
-        team.each(tasks, state, |state, (indices, outputs)| {
-            indices
-                .zip(outputs)
-                .try_for_each(|(index, output)| work(state, self.cluster(index), output))
-        })?;
-        Ok(())
-    }
-
-    /// As [`Self::each`], with an element of `outputs` for each member.
-    pub fn each_with_members<W: Default + Send, T: Send>(
-        &self,
-        mut outputs: &mut [T],
-        state: &mut W,
-        team: Team,
-        work: impl Fn(&mut W, Cluster, &mut [T]) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let tasks = group_tasks(&self.starts).map(|indices| {
-            (
-                indices.clone(),
-                take(&mut outputs, span_of(&self.starts, indices).len()),
-            )
-        });
-        team.each(tasks, state, |state, (mut indices, mut outputs)| {
-            indices.try_for_each(|index| {
-                let cluster = self.cluster(index);
-                work(state, cluster, take(&mut outputs, cluster.entries.len()))
-            })
-        })?;
-        Ok(())
-    }
-
-    /// Adds up a term for each cluster, in an order that does not depend on the threads.
-    pub fn sum<T: Send + Default + Add<Output = T> + Sum>(
-        &self,
-        team: Team,
-        term: impl Fn(Cluster) -> T + Sync,
-    ) -> Result<T> {
-        let tasks = group_tasks(&self.starts);
-        team.reduce(
-            tasks,
-            T::default(),
-            |indices| Ok(indices.map(|index| term(self.cluster(index))).sum()),
-            T::add,
-        )
-    }
-
-    fn cluster(&self, index: usize) -> Cluster<'_> {
-        let members = span_of(&self.starts, index..index + 1);
-        Cluster {
-            index,
-            first: members.start,
-            entries: &self.members[members.clone()],
-            peers: &self.peers[members],
-        }
-    }
-
-    fn take_census(&mut self, levels: usize, team: Team) -> Result<()> {
-        let tasks = group_tasks(&self.starts);
-        let (starts, members) = (&self.starts, &self.members);
-        let mut rest = resized(&mut self.peers, members.len())?;
-        let tasks = tasks.map(|indices| {
-            let len = span_of(starts, indices.clone()).len();
-            (indices, take(&mut rest, len))
-        });
-        self.census.holders.clear();
-        self.census.confined.clear();
-        self.census.prepare(levels)?;
-        let others = team.each(tasks, &mut self.census, |census, (indices, mut peers)| {
-            census.prepare(levels)?;
-            for index in indices {
-                let entries = &members[span_of(starts, index..index + 1)];
-                census.add(entries, take(&mut peers, entries.len()));
-            }
-            Ok(())
-        })?;
-        for other in others {
-            add_counts(&mut self.census.holders, &other.holders);
-            add_counts(&mut self.census.confined, &other.confined);
+            let next = &mut cursors[cluster as usize];
+            positions[*next as usize] = at as u32;
+            *next += 1;
         }
         Ok(())
     }
 }
 
-impl Counts {
-    fn prepare(&mut self, levels: usize) -> Result<()> {
-        for counts in [&mut self.holders, &mut self.confined, &mut self.rows] {
-            resized(counts, levels)?;
+/// The buffers behind [`Clusters`].
+pub struct Grouper<T: Lanes> {
+    members: Vec<T::Index>,
+    masses: Vec<T>,
+    level_counts: Vec<u32>,
+}
+
+impl<T: Lanes> Default for Grouper<T> {
+    fn default() -> Self {
+        Self {
+            members: Vec::new(),
+            masses: Vec::new(),
+            level_counts: Vec::new(),
         }
-        Ok(())
+    }
+}
+
+impl<T: Lanes> Grouper<T> {
+    /// There are `count` clusters in so many `slots`. Unless `regrouped`, they are the strata. O(n + L).
+    pub fn group<'a>(
+        &'a mut self,
+        sample: &Sample<'a, T>,
+        (slots, count): (usize, T),
+        regrouped: Option<&'a Regrouped<T::Index>>,
+        is_new: bool,
+        team: Team,
+    ) -> Result<Clusters<'a, T>> {
+        let (mut members, mut of_position) =
+            (sample.rows, sample.rows.segments.unwrap_or_default());
+        if let Some(regrouped) = regrouped {
+            self.fetch_members(sample, regrouped, team)?;
+            of_position = &regrouped.of_position;
+            members.entries = &self.members;
+            members.segments = Some(&regrouped.ids);
+            members.masses = sample.weights.map(|_| &*self.masses).or(sample.counts);
+        }
+        let positions = regrouped.map(|regrouped| &*regrouped.positions);
+        let mut clusters = Clusters {
+            count,
+            slots,
+            is_new,
+            of_position,
+            members,
+            positions,
+            level_counts: &[],
+        };
+        if is_new {
+            count_levels(&clusters, sample, &mut self.level_counts, team)?;
+        }
+        clusters.level_counts = bytemuck::cast_slice(&self.level_counts);
+        Ok(clusters)
     }
 
-    fn add(&mut self, entries: &[u32], peers: &mut [u32]) {
-        let (rows, holders) = (&mut *self.rows, &mut *self.holders);
-        for &entry in entries {
-            rows[tag(entry)] += 1;
+    fn fetch_members(
+        &mut self,
+        sample: &Sample<T>,
+        Regrouped { positions, ids, .. }: &Regrouped<T::Index>,
+        team: Team,
+    ) -> Result<()> {
+        let Rows { zero, entries, .. } = sample.rows;
+        // The number of each position's value, by which members are seen to tie.
+        let (mut value_at, mut values) = (Vec::new(), T::Index::all(0));
+        if zero.run(inlined!(|| sample.rows.has_ties())) {
+            refill(
+                &mut value_at,
+                entries.iter().map(|entry| {
+                    for lane in 0..T::COUNT {
+                        *values.lane_mut(lane) += u32::from(entry.lane(lane) < TIED);
+                    }
+                    values
+                }),
+            )?;
         }
-        for (peers, &entry) in peers.iter_mut().zip(entries) {
-            *peers = rows[tag(entry)];
-        }
-        self.confined[tag(entries[0])] += u32::from(peers[0] as usize == entries.len());
-        if rows.len() <= entries.len() {
-            for (holders, rows) in holders.iter_mut().zip(rows) {
-                *holders += u32::from(std::mem::take(rows) > 0);
-            }
+        let mut masses = zero
+            .resized(&mut self.masses, sample.weights.map_or(0, <[T]>::len))?
+            .chunks_mut(BLOCK);
+        let tasks = blocks(entries.len(), BLOCK)
+            .zip(resized(&mut self.members, entries.len())?.chunks_mut(BLOCK));
+        let tasks = tasks.map(|task| (task, masses.next().unwrap_or_default()));
+        team.each(tasks, &mut (), |(), ((block, members), masses)| {
+            zero.run(inlined!(|| {
+                for (member, &position) in members.iter_mut().zip(&positions[block.clone()]) {
+                    *member =
+                        T::Index::gather(entries, position).map(inlined!(|entry| entry & !TIED));
+                }
+                for (mass, &position) in masses.iter_mut().zip(&positions[block.clone()]) {
+                    *mass = zero.gather(sample.weights.unwrap_or_default(), position);
+                }
+                for (at, member) in block
+                    .zip(members)
+                    .filter(|&(at, _)| at > 0 && !value_at.is_empty())
+                {
+                    for lane in 0..T::COUNT {
+                        let key = |at: usize| {
+                            (
+                                ids[at].lane(lane),
+                                value_at[positions[at].index(lane)].lane(lane),
+                            )
+                        };
+                        let ((cluster, value), (earlier_cluster, earlier)) = (key(at), key(at - 1));
+                        *member.lane_mut(lane) |=
+                            TIED * u32::from((cluster ^ earlier_cluster) | (value ^ earlier) == 0);
+                    }
+                }
+                Ok(())
+            }))
+        })?;
+        Ok(())
+    }
+}
+
+/// Fills [`Clusters::level_counts`].
+fn count_levels<T: Lanes>(
+    clusters: &Clusters<T>,
+    sample: &Sample<T>,
+    counts: &mut Vec<u32>,
+    team: Team,
+) -> Result<()> {
+    let len = 3 * clusters.members.levels * T::COUNT;
+    cleared(counts, len)?;
+    let others = team.each(clusters.parts(), counts, |counts, (span, _)| {
+        let (members, counts) = (
+            clusters.members.span(span),
+            bytemuck::cast_slice_mut(resized(counts, len)?),
+        );
+        if T::COUNT > 1 {
+            members
+                .zero
+                .run(inlined!(|| count_by_bits(&members, sample.n, counts)));
         } else {
-            for &entry in entries {
-                holders[tag(entry)] += u32::from(std::mem::take(&mut rows[tag(entry)]) > 0);
+            count_by_stamps(&members, counts);
+        }
+        Ok(())
+    })?;
+    for other in others {
+        // Stamps are of no more use, and may wrap.
+        for (counts, more) in counts.chunks_mut(3).zip(other.chunks(3)) {
+            add_counts(&mut counts[..2], more);
+        }
+    }
+    Ok(())
+}
+
+/// For few levels: each is a bit of the set that a cluster holds.
+#[inline(always)]
+fn count_by_bits<T: Lanes>(members: &Rows<T>, n: T, counts: &mut [[T::Index; 3]]) {
+    let (ids, mut held, mut rows) = (
+        members.segments.unwrap_or_default(),
+        T::Index::all(0),
+        T::Index::all(0),
+    );
+    (0..T::COUNT).for_each(|lane| *rows.lane_mut(lane) = n.lanes()[lane] as u32);
+    for (at, entry) in members.entries.iter().enumerate() {
+        let next = ids.get(at + 1).copied().unwrap_or(T::Index::all(u32::MAX));
+        let (mut ended, mut any) = (held, 0);
+        for lane in 0..T::COUNT {
+            let set = held.lane(lane)
+                | u32::from((at as u32) < rows.lane(lane)) << (entry.lane(lane) % 32);
+            let goes_on = u32::from(ids[at].lane(lane) == next.lane(lane)).wrapping_neg();
+            (*held.lane_mut(lane), *ended.lane_mut(lane)) = (set & goes_on, set & !goes_on);
+            any |= !goes_on;
+        }
+        for (level, [holders, confined, _]) in
+            counts
+                .iter_mut()
+                .enumerate()
+                .take(if any == 0 { 0 } else { 32 })
+        {
+            for lane in 0..T::COUNT {
+                *holders.lane_mut(lane) += ended.lane(lane) >> level & 1;
+                *confined.lane_mut(lane) += u32::from(ended.lane(lane) == 1 << level);
             }
         }
+    }
+}
+
+/// For one dataset of any number of levels: each notes the last cluster that was seen to hold it.
+fn count_by_stamps<T: Lanes>(members: &Rows<T>, counts: &mut [[T::Index; 3]]) {
+    let (mut cluster, mut held, mut last_level) = (0, 0, 0);
+    for (at, (entry, id)) in members
+        .entries
+        .iter()
+        .zip(members.segments.unwrap_or_default())
+        .enumerate()
+    {
+        if let Some(ahead) = members
+            .entries
+            .get(at + AHEAD)
+            .filter(|_| counts.len() > BLOCK)
+        {
+            prefetch(&raw const counts[ahead.index(0)], 1);
+        }
+        let (level, id) = (entry.index(0), id.lane(0) + 1);
+        if std::mem::replace(&mut cluster, id) != id {
+            *counts[last_level][1].lane_mut(0) += u32::from(std::mem::take(&mut held) == 1);
+        }
+        let [holders, _, stamp] = &mut counts[level];
+        let is_first = u32::from(std::mem::replace(stamp.lane_mut(0), id) != id);
+        *holders.lane_mut(0) += is_first;
+        (held, last_level) = (held + is_first, level);
+    }
+    if held == 1 {
+        *counts[last_level][1].lane_mut(0) += 1;
     }
 }

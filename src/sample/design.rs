@@ -1,48 +1,30 @@
 //! What follows from the outcome and the units alone, whatever the indicator.
 
 use std::iter::Sum;
-use std::ops::Add;
 
-use super::{Clusters, Sample};
+use super::{Clusters, LevelWeights, Sample};
 use crate::error::Result;
-use crate::order::tag;
-use crate::runtime::memory::refill;
-use crate::runtime::simd::{added, powers};
+use crate::runtime::lanes::{Lanes, added, inlined, powers};
+use crate::runtime::sums::reduce;
 use crate::runtime::threads::Team;
 
-/// How the outcome's levels are spread over the units, be they rows or clusters.
-pub struct Census<'a> {
-    pub units: usize,
-    /// For each level, the units that have a row at it.
-    pub holders: &'a [u32],
-    /// For each level, the units that have all their rows at it.
-    pub confined: &'a [u32],
-}
+/// Below so many degrees of freedom, a result says why.
+const FEW_DF: f64 = 5.0;
 
-impl<'a> Census<'a> {
-    pub fn of(sample: &Sample<'a>, clusters: Option<&'a Clusters>) -> Self {
-        let rows = Self {
-            units: sample.rows,
-            holders: sample.sizes,
-            confined: sample.sizes,
-        };
-        clusters.map_or(rows, Clusters::census)
-    }
-}
+/// The sums of the first three powers of the weight of the comparable pairs that each unit is in.
+#[derive(Clone, Copy)]
+pub struct Stakes<T = f64>(pub [T; 3]);
 
-/// The sums of the first three powers of the units' stakes. A unit's stake is the weight of the
-/// comparable pairs that it takes part in.
-#[derive(Clone, Copy, Default)]
-pub struct Stakes([f64; 3]);
-
-impl Stakes {
-    /// Of so many `units` with the same stake.
-    pub fn of(stake: f64, units: f64) -> Self {
-        Self(powers(stake, units))
+impl<T: Lanes> Stakes<T> {
+    /// Of so many `units` that are each in this weight of `pairs`.
+    #[inline(always)]
+    pub fn of(pairs: T, units: T) -> Self {
+        Self(powers(pairs, units))
     }
 
-    /// Of rows whose stakes are their weights times a `factor`, from the sums of the weights' powers.
-    pub fn scaled([sum, squares, cubes]: [f64; 3], factor: f64) -> Self {
+    /// Of rows that are in their weight times `factor`, from the sums of their weights' powers.
+    #[inline(always)]
+    pub fn scaled([sum, squares, cubes, _]: [T; 4], factor: T) -> Self {
         Self([
             sum * factor,
             squares * factor * factor,
@@ -50,215 +32,274 @@ impl Stakes {
         ])
     }
 
-    /// The share of all stakes that the units which carry the variance have.
-    fn typical(self) -> f64 {
+    /// The fraction of the pairs that a unit has, typically of those which carry the variance.
+    #[inline(always)]
+    fn typical(self) -> T {
         let [sum, squares, cubes] = self.0;
         cubes / (squares * sum)
     }
 
-    /// Kish's effective number of units.
-    fn effective(self) -> f64 {
+    /// Kish's effective number of units, rounded down.
+    #[inline(always)]
+    fn effective(self) -> T {
         let [sum, squares, _] = self.0;
-        sum * sum / squares
-    }
-}
-
-impl Add for Stakes {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self(added(self.0, other.0))
+        whole(sum * sum / squares)
     }
 }
 
 impl Sum for Stakes {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), Add::add)
+        Self(parts.fold([0.0; 3], |sums, part| added(sums, part.0)))
     }
+}
+
+/// The pairs of a sample's clusters.
+#[derive(Clone, Copy)]
+pub struct UnitPairs<'a, T: Lanes> {
+    pub clusters: &'a Clusters<'a, T>,
+    pub stakes: Stakes<T>,
+    /// What their fractions of the pairs add up to: 2, or 1 if no pair has rows of two clusters.
+    pub total: T,
 }
 
 #[derive(Clone, Copy)]
-pub struct Design {
-    pub df: f64,
+pub struct Design<T = f64> {
+    pub df: T,
     /// The independent comparisons that the rule for a standard error of 0 may count on.
-    pub comparisons: usize,
-    /// The share of the pairs that an unseen unit would typically have had.
-    pub unit_share: f64,
-    /// The same, of a row.
-    pub row_share: f64,
-    /// The same, of a cluster.
-    pub cluster_share: f64,
-    /// The least share, over levels, of the units holding a level that hold no other.
-    pub confined_share: f64,
-    /// What keeps `df` low: a level and its units, or else Kish's number of units.
-    pub scarce: (Option<usize>, usize),
+    pub comparisons: T,
+    /// The fraction of the pairs that an unseen row would typically have had, and an unseen cluster.
+    pub row_share: T,
+    pub cluster_share: T,
+    /// The least proportion, over levels, of the units holding a level that hold no other.
+    pub confined_share: T,
+    /// A level that leaves few degrees of freedom or no standard error, and its units. Where unequal
+    /// units are the cause, −1 and Kish's number of them. Otherwise no units.
+    pub scarce_level: T,
+    pub scarce_units: T,
 }
 
-impl Design {
-    /// From the stakes of each level's rows, which are the units unless [`Self::clustered`] follows.
+/// What the levels add up to.
+#[derive(Clone, Copy)]
+struct Levels<T> {
+    stakes: [T; 3],
+    /// The denominator of Satterthwaite's degrees of freedom.
+    squares: T,
+    confined_share: T,
+    fewest_units: T,
+    /// The rows of the most frequent level, and the most units that are confined to such a level.
+    commonest: [T; 2],
+}
+
+impl<T: Lanes> Levels<T> {
     #[inline(always)]
-    fn new(census: &Census, comparisons: usize, levels: impl Iterator<Item = Stakes>) -> Self {
+    fn merge(self, other: Self) -> Self {
+        let ([size, confined], [other_size, other_confined]) = (self.commonest, other.commonest);
+        let replaces = size.is_below(other_size)
+            | (size.equals(other_size) & confined.is_below(other_confined));
+        Self {
+            stakes: added(self.stakes, other.stakes),
+            squares: self.squares + other.squares,
+            confined_share: self.confined_share.at_most(other.confined_share),
+            fewest_units: self.fewest_units.at_most(other.fewest_units),
+            commonest: [
+                size.at_least(other_size),
+                T::select(replaces, other_confined, confined),
+            ],
+        }
+    }
+}
+
+impl<T: Lanes> Design<T> {
+    /// From the `stakes` of each level's rows, which are the units unless there are `clusters`.
+    /// With `fixed_levels`, the measure needs every level.
+    #[inline(always)]
+    pub fn new(
+        (sample, weights): (&Sample<T>, &LevelWeights<T>),
+        stakes: impl Fn(usize) -> Stakes<T> + Sync,
+        clusters: Option<UnitPairs<T>>,
+        (fixed_levels, se): (bool, T),
+        team: Team,
+    ) -> Result<Self> {
+        let (zero, one) = (sample.rows.zero, sample.n.splat(1.0));
+        let (units, counts) = match clusters {
+            Some(UnitPairs { clusters, .. }) => (clusters.count, Some(clusters.level_counts)),
+            None => (sample.n, None),
+        };
         // Satterthwaite's: a rare level carries most of the variance, and estimates it from few units.
-        let (mut rows, mut squares) = (Stakes::default(), 0.0);
-        let (mut largest, mut scarce, mut confined_share) = (0.0, (None, 0), 1f64);
-        for (index, (level, &holders)) in levels.zip(census.holders).enumerate() {
-            let term = level.0[1].powi(2) / f64::from(holders.max(2) - 1);
-            (rows, squares) = (rows + level, squares + term);
-            if term > largest {
-                (largest, scarce) = (term, (Some(index), holders as usize));
+        let of_level = inlined!(|level: usize| {
+            let [holders, confined, _] =
+                counts.map_or([sample.sizes[level]; 3], |counts| counts[level]);
+            let (Stakes(stakes), holders, confined) =
+                (stakes(level), zero.of(holders), zero.of(confined));
+            Levels {
+                stakes,
+                squares: stakes[1] * stakes[1] / (holders - 1.0).at_least(one),
+                confined_share: if clusters.is_some() {
+                    confined / holders
+                } else {
+                    one
+                },
+                fewest_units: holders,
+                commonest: [sample.size(level), confined],
             }
-            if census.confined[index] < holders {
-                confined_share =
-                    confined_share.min(f64::from(census.confined[index]) / f64::from(holders));
-            }
-        }
-        Self {
-            df: whole(rows.0[1].powi(2) / squares)
-                .min(census.units as f64 - 1.0)
-                .max(1.0),
-            comparisons: comparisons.min(census.units / 2),
-            // A pair has two rows.
-            unit_share: 2.0 * rows.typical(),
-            row_share: 2.0 * rows.typical(),
-            cluster_share: 2.0 * rows.typical(),
-            confined_share,
-            scarce,
-        }
-    }
-
-    /// The design of a measure in which all rows of a level have the same `stake`.
-    #[inline(always)]
-    pub fn by_level(
-        sample: &Sample,
-        clusters: Option<&Clusters>,
-        comparisons: impl Fn(&Census) -> usize,
-        stake: impl Fn(usize) -> f64 + Sync,
-        team: Team,
-    ) -> Result<Self> {
-        let census = Census::of(sample, clusters);
-        let levels = sample
-            .sizes
-            .iter()
-            .enumerate()
-            .map(|(level, &size)| Stakes::of(stake(level), size.into()));
-        let design = Self::new(&census, comparisons(&census), levels);
-        let Some(clusters) = clusters else {
-            return Ok(design);
+        });
+        let none = Levels {
+            stakes: [zero; 3],
+            squares: zero,
+            confined_share: one,
+            fewest_units: units,
+            commonest: [zero; 2],
         };
-        let mut of_level = Vec::new();
-        refill(&mut of_level, (0..sample.sizes.len()).map(stake))?;
-        let stakes = clusters.sum(team, |cluster| {
-            Stakes::of(
-                cluster
-                    .entries
-                    .iter()
-                    .map(|&entry| of_level[tag(entry)])
-                    .sum(),
-                1.0,
-            )
-        })?;
-        Ok(design.clustered(stakes, 2.0))
-    }
-
-    /// The design of a measure in which each row has a stake of its own, from those of each `level`.
-    /// `clusters` come with their stakes, and with what their shares of the pairs add up to.
-    pub fn by_row(
-        sample: &Sample,
-        clusters: Option<(&Clusters, Stakes, f64)>,
-        comparisons: impl Fn(&Census) -> usize,
-        stakes: impl Iterator<Item = Stakes> + Clone,
-        team: Team,
-    ) -> Result<Self> {
-        let census = Census::of(sample, clusters.map(|(clusters, ..)| clusters));
-        let mut design = Self::new(&census, comparisons(&census), stakes.clone());
+        let levels = reduce(
+            zero,
+            sample.rows.levels,
+            team,
+            none,
+            of_level,
+            Levels::merge,
+        )?;
+        let (rows, df) = (
+            Stakes(levels.stakes),
+            whole(levels.stakes[1] * levels.stakes[1] / levels.squares),
+        );
+        // A pair has two rows.
+        let mut row_share = rows.typical() * 2.0;
         if sample.weights.is_some() {
-            design.row_share =
-                (design.row_share * heavy_row_factor(sample, stakes.clone(), team)?).min(1.0);
-            design.cluster_share = design.row_share;
+            row_share =
+                (row_share * heavy_row_factor(sample, weights, &stakes, team)?).at_most(one);
         }
-        let (design, units) = match clusters {
-            Some((_, units, total)) => (design.clustered(units, total), units),
-            None => (design, stakes.sum()),
+        let comparisons = if fixed_levels {
+            levels.fewest_units
+        } else {
+            units - levels.commonest[1]
         };
-        let comparisons = design.comparisons.min(whole(units.effective()) as usize);
-        Ok(Self {
-            comparisons,
-            ..design.capped(units)
-        })
-    }
-
-    /// The design of independent units with these stakes, such as findings.
-    pub fn of_units(units: usize, stakes: Stakes) -> Self {
-        Self {
-            df: f64::INFINITY,
-            comparisons: units,
-            unit_share: stakes.typical(),
-            row_share: stakes.typical(),
-            cluster_share: stakes.typical(),
-            confined_share: 1.0,
-            scarce: (None, 0),
+        let mut design = Self {
+            df: (units - 1.0).at_most(df).at_least(one),
+            comparisons: comparisons.at_most((units * 0.5).floor()),
+            row_share,
+            cluster_share: row_share,
+            confined_share: levels.confined_share,
+            scarce_level: -one,
+            scarce_units: zero,
+        };
+        let lacks_se = !se.equals(se);
+        if let Some(UnitPairs { stakes, total, .. }) = clusters {
+            design = design.clustered(stakes, total);
         }
+        if !sample.is_simple() {
+            let units = clusters.map_or(rows, inlined!(|clusters: UnitPairs<T>| clusters.stakes));
+            design = design.capped(units);
+            design.comparisons = design.comparisons.at_most(units.effective());
+        }
+        let has_few = design.df.is_below(zero.splat(FEW_DF));
+        if T::any(has_few | lacks_se) {
+            let (mut largest, mut scarce) = (zero, [zero; 2]);
+            for level in 0..sample.rows.levels {
+                let Levels {
+                    squares,
+                    fewest_units: holders,
+                    ..
+                } = of_level(level);
+                let is_lone = lacks_se & holders.equals(one);
+                let squares = T::select(is_lone, zero.splat(f64::INFINITY), squares);
+                let replaces = largest.is_below(squares);
+                largest = largest.at_least(squares);
+                scarce = [
+                    T::select(replaces, zero.splat(level as f64), scarce[0]),
+                    T::select(replaces, holders, scarce[1]),
+                ];
+            }
+            let is_lone = largest.is_above(f64::MAX);
+            let is_cause = is_lone | (has_few & design.scarce_units.equals(zero));
+            design.scarce_level = T::select(is_cause, scarce[0], -one);
+            design.scarce_units = T::select(is_cause, scarce[1], design.scarce_units);
+        }
+        Ok(design)
     }
 
-    /// Makes clusters the units. Their shares of the pairs add up to `total`.
+    /// Makes clusters the units. Their fractions of the pairs add up to `total`.
+    #[inline(always)]
     #[must_use]
-    pub fn clustered(self, clusters: Stakes, total: f64) -> Self {
-        let typical = total * clusters.typical();
+    pub fn clustered(self, clusters: Stakes<T>, total: T) -> Self {
         Self {
-            unit_share: (typical * self.row_share)
-                .sqrt()
-                .max(typical / (total + 10.0 * typical)),
-            cluster_share: typical,
+            cluster_share: total * clusters.typical(),
             ..self.capped(clusters)
         }
     }
 
     /// A few large units among many small ones estimate the variance as badly as if they were alone.
-    fn capped(self, units: Stakes) -> Self {
-        let effective = whole(units.effective());
+    #[inline(always)]
+    fn capped(self, units: Stakes<T>) -> Self {
+        let (effective, one) = (units.effective(), self.df.splat(1.0));
+        let binds = (effective - 1.0).is_below(self.df);
         Self {
-            df: self.df.min(effective - 1.0).max(1.0),
-            scarce: if effective - 1.0 < self.df {
-                (None, effective as usize)
-            } else {
-                self.scarce
-            },
+            df: self.df.at_most(effective - 1.0).at_least(one),
+            scarce_units: T::select(
+                binds & effective.is_below(one + FEW_DF),
+                effective,
+                self.scarce_units,
+            ),
             ..self
+        }
+    }
+}
+
+impl Design {
+    /// The design of independent units with these stakes, such as findings.
+    pub fn of_units(units: usize, stakes: Stakes) -> Self {
+        Self {
+            df: f64::INFINITY,
+            comparisons: units as f64,
+            row_share: stakes.typical(),
+            cluster_share: stakes.typical(),
+            confined_share: 1.0,
+            scarce_level: -1.0,
+            scarce_units: 0.0,
         }
     }
 }
 
 /// How many times the pairs of any typical row an unseen one may have, if it outweighs its level's
 /// light rows by as much as the typical row does at any level.
-fn heavy_row_factor(
-    sample: &Sample,
-    stakes: impl Iterator<Item = Stakes> + Clone,
+#[inline(always)]
+fn heavy_row_factor<T: Lanes>(
+    sample: &Sample<T>,
+    weights: &LevelWeights<T>,
+    stakes: &(impl Fn(usize) -> Stakes<T> + Sync),
     team: Team,
-) -> Result<f64> {
-    let sums = sample.level_sums(team, |at| {
-        let [sum, squares, cubes] = powers(sample.weight(at), 1.0);
-        [sum, squares, cubes, sum.recip()]
-    })?;
+) -> Result<T> {
+    let (zero, levels) = (sample.rows.zero, sample.rows.levels);
     // The harmonic mean, unlike the least weight, does not fall as a level gains rows.
-    let levels = sums.iter().zip(sample.sizes).map(|(sums, &size)| {
-        let typical = sums[2] / sums[1];
-        (typical, (f64::from(size) / sums[3]).max(typical / 100.0))
+    let typical_and_light = inlined!(|level: usize| {
+        let [_, squares, cubes, reciprocals] = weights.sums(level);
+        let typical = cubes / squares;
+        [
+            typical,
+            (sample.size(level) / reciprocals).at_least(typical * 0.01),
+        ]
     });
-    let (ratio, heaviest) = levels
-        .clone()
-        .fold((1f64, 0f64), |(ratio, heaviest), (typical, light)| {
-            (ratio.max(typical / light), heaviest.max(typical))
-        });
-    let (mut unseen, mut seen) = (0f64, 0f64);
-    for (((typical, light), sums), stakes) in levels.zip(&sums).zip(stakes) {
-        let per_weight = stakes.0[0] / sums[0];
-        unseen = unseen.max((ratio * light).min(heaviest) * per_weight);
-        seen = seen.max(typical * per_weight);
-    }
-    Ok((unseen / seen).max(1.0))
+    let largest = inlined!(|[a, b]: [T; 2], [c, d]: [T; 2]| [a.at_least(c), b.at_least(d)]);
+    let spread = inlined!(|level| {
+        let [typical, light] = typical_and_light(level);
+        [typical / light, typical]
+    });
+    let [ratio, heaviest] = reduce(zero, levels, team, [zero; 2], spread, largest)?;
+    let pairs = inlined!(|level| {
+        let ([typical, light], per_weight) = (
+            typical_and_light(level),
+            stakes(level).0[0] / weights.total(level),
+        );
+        [
+            (ratio * light).at_most(heaviest) * per_weight,
+            typical * per_weight,
+        ]
+    });
+    let [unseen, seen] = reduce(zero, levels, team, [zero; 2], pairs, largest)?;
+    Ok(zero.splat(1.0).at_least(unseen / seen))
 }
 
 /// Rounds down what is not a whole number but for rounding.
-fn whole(value: f64) -> f64 {
-    (value + 1e-9) as i64 as f64
+#[inline(always)]
+fn whole<T: Lanes>(value: T) -> T {
+    (value + 1e-9).floor()
 }

@@ -1,34 +1,26 @@
-//! One dataset in indicator order: its levels, its clusters and its design.
+//! One dataset in indicator order, or eight in the lanes of vectors: levels, clusters and design.
 
-mod abreast;
 mod arrange;
+mod batched;
 mod cells;
 mod clusters;
 mod design;
 mod rows;
+mod sorted;
 mod ties;
 
-use std::iter::repeat_n;
-use std::ops::Range;
-
-pub use self::abreast::{Abreast, MOST_LEVELS_ABREAST, MOST_ROWS_ABREAST, byte_of};
 pub use self::arrange::{Arranged, Arranger, Input, Need, Origins};
-pub use self::clusters::{Cluster, Clusters};
-pub use self::design::{Census, Design, Stakes};
-pub use self::ties::{Scores, Ties, higher_powers, pairs_among};
+pub use self::batched::{Batched, MOST_BATCHED_LEVELS, MOST_BATCHED_ROWS, Sorted, Sources};
+pub use self::clusters::{Clusters, Grouper, Regrouped};
+pub use self::design::{Design, Stakes, UnitPairs};
+pub use self::rows::Rows;
+pub use self::ties::{Permutations, Scores, Ties, higher_powers, pairs_among};
 use crate::error::Result;
-use crate::order::tag;
-use crate::runtime::memory::refill;
-use crate::runtime::simd::added;
+use crate::runtime::lanes::{Indices, Lanes, added, inlined, powers};
 use crate::runtime::threads::{BLOCK, Team, blocks};
 
-/// What stands at each position of a sample.
-#[derive(Clone, Copy)]
-pub enum Positions<'a> {
-    Rows,
-    /// The occupied cells of a table, with the rows in each.
-    Cells(&'a [u32]),
-}
+/// Neighbours often share a level, so they add to different copies of its sums and need not wait.
+const COPIES: usize = 4;
 
 /// What each stratum counts by.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,106 +30,190 @@ pub enum Pooling {
     Rows,
 }
 
-/// Levels are numbered from 0, and none is empty.
+/// Levels are numbered from 0. Only in a lane may one be empty.
 #[derive(Clone, Copy)]
-pub struct Sample<'a> {
-    /// Tagged with the outcome level.
-    pub entries: &'a [u32],
-    pub positions: Positions<'a>,
-    /// The rows at each level.
-    pub sizes: &'a [u32],
-    pub rows: usize,
-    /// As they were before any were broken.
-    pub ties: Ties,
-    /// The weight at each position.
-    pub weights: Option<&'a [f64]>,
-    /// Where each stratum starts, and where the last ends. Each is in indicator order by itself.
-    pub strata: Option<&'a [u32]>,
+pub struct Sample<'a, T: Lanes = f64> {
+    /// Their segments are the strata, each in indicator order by itself.
+    pub rows: Rows<'a, T>,
+    /// The rows at each position, unless it is one: those of a table's cell, or none after the end
+    /// of a short lane.
+    pub counts: Option<&'a [T]>,
+    /// The sampling weight at each position.
+    pub weights: Option<&'a [T]>,
     /// What the caller's weights were multiplied by.
-    pub weight_scale: f64,
+    pub weight_scale: T,
+    /// The rows at each level, and in all.
+    pub sizes: &'a [T::Index],
+    pub n: T,
+    /// As they were before any were broken.
+    pub ties: Ties<T>,
     pub pooling: Pooling,
 }
 
-impl<'a> Sample<'a> {
-    pub fn new(entries: &'a [u32], positions: Positions<'a>, sizes: &'a [u32], ties: Ties) -> Self {
-        let rows = match positions {
-            Positions::Rows => entries.len(),
-            Positions::Cells(_) => sizes.iter().map(|&size| size as usize).sum(),
-        };
-        Self {
-            entries,
-            positions,
-            sizes,
-            rows,
-            ties,
-            weights: None,
-            strata: None,
-            weight_scale: 1.0,
-            pooling: Pooling::Pairs,
-        }
+impl<T: Lanes> Sample<'_, T> {
+    #[inline(always)]
+    pub fn count(&self, at: usize) -> T {
+        self.rows.or_one(self.counts, at)
     }
 
     #[inline(always)]
-    pub fn weight(&self, at: usize) -> f64 {
-        self.weights.map_or(1.0, |weights| weights[at])
+    pub fn size(&self, level: usize) -> T {
+        self.n.of(self.sizes[level])
     }
 
-    /// The positions of a task that keeps something for every level.
-    pub fn block_len(&self) -> usize {
-        BLOCK.max(16 * self.sizes.len())
-    }
-
-    /// Adds up some terms of each position in `block`, by level.
     #[inline(always)]
-    pub fn block_sums<const N: usize>(
-        &self,
-        block: Range<usize>,
-        terms: impl Fn(usize) -> [f64; N],
-    ) -> Result<Vec<[f64; N]>> {
-        // Neighbours often share a level, so they add to different copies of its sums and need not wait.
-        const COPIES: usize = 4;
-        let (levels, mut sums) = (self.sizes.len(), Vec::new());
-        refill(&mut sums, repeat_n([0.0; N], COPIES * levels))?;
-        for (at, &entry) in block.clone().zip(&self.entries[block]) {
-            let own = &mut sums[tag(entry) * COPIES + at % COPIES];
-            *own = added(*own, terms(at));
+    pub fn levels_held(&self) -> T {
+        if T::COUNT == 1 {
+            return self.n.splat(self.sizes.len() as f64);
         }
-        for level in 0..levels {
-            sums[level] = sums[level * COPIES..][..COPIES]
-                .iter()
-                .copied()
-                .fold([0.0; N], added);
+        let mut held = self.rows.zero;
+        for level in 0..self.sizes.len() {
+            held = held + self.size(level).at_most(held.splat(1.0));
         }
-        sums.truncate(levels);
-        Ok(sums)
+        held
+    }
+
+    /// Whether each position but for padding is one row, which weighs 1.
+    #[inline(always)]
+    pub fn are_ones(&self) -> bool {
+        self.weights.is_none() && (T::COUNT > 1 || self.counts.is_none())
+    }
+
+    /// Whether all rows of a level take part in the same weight of pairs.
+    pub fn is_simple(&self) -> bool {
+        self.weights.is_none() && self.rows.segments.is_none()
+    }
+
+    /// A bound on the relative error of a running sum of weights.
+    #[inline(always)]
+    pub fn drift(&self) -> T {
+        (self.n + 16.0) * f64::EPSILON
+    }
+
+    /// That of weights, and 0 for counts.
+    #[inline(always)]
+    pub fn weight_drift(&self) -> T {
+        if self.weights.is_some() {
+            self.drift()
+        } else {
+            self.rows.zero
+        }
+    }
+
+    /// The positions that are no padding.
+    #[inline(always)]
+    pub fn filled(&self) -> T {
+        if T::COUNT > 1 {
+            self.n
+        } else {
+            self.n.splat(self.rows.entries.len() as f64)
+        }
+    }
+
+    /// Whether it is a long sample in which every row weighs 1 and has a level to itself.
+    pub fn has_own_levels(&self) -> bool {
+        self.rows.masses.is_none()
+            && self.rows.levels == self.rows.entries.len()
+            && self.rows.levels > BLOCK
     }
 
     /// Adds up some terms of each position by level, in an order that does not depend on the threads.
-    pub fn level_sums<const N: usize>(
+    #[inline(always)]
+    pub fn level_sums<'b, const N: usize>(
         &self,
+        buffer: &'b mut Vec<T>,
         team: Team,
-        terms: impl Fn(usize) -> [f64; N] + Sync,
-    ) -> Result<Vec<[f64; N]>> {
-        let merge = |mut sums: Vec<[f64; N]>, more: Vec<[f64; N]>| {
-            sums.iter_mut()
-                .zip(more)
-                .for_each(|(sum, more)| *sum = added(*sum, more));
-            sums
+        terms: impl Fn(usize) -> [T; N] + Sync,
+    ) -> Result<&'b mut [[T; N]]> {
+        let Rows {
+            zero,
+            entries,
+            levels,
+            ..
+        } = self.rows;
+        if T::COUNT > 1 || entries.len() <= MOST_BATCHED_ROWS.max(8 * levels) {
+            let sums = zero.table(buffer, levels)?;
+            zero.run(inlined!(
+                || for (at, &entry) in entries.iter().enumerate() {
+                    T::scatter_add(sums, entry, terms(at));
+                }
+            ));
+            return Ok(sums);
+        }
+
+        let of_block = |block: std::ops::Range<usize>| {
+            let mut copies = Vec::new();
+            let sums = zero.table(&mut copies, COPIES * levels)?;
+            for (at, entry) in block.clone().zip(&entries[block]) {
+                let sum = &mut sums[entry.index(0) * COPIES + at % COPIES];
+                *sum = added(*sum, terms(at));
+            }
+            Ok(vec![copies])
         };
-        let (tasks, sum) = (blocks(self.entries.len(), self.block_len()), |block| {
-            self.block_sums(block, &terms)
-        });
-        team.reduce(tasks, sum(0..0)?, sum, merge)
+        let tasks = blocks(entries.len(), BLOCK.max(64 * levels));
+        let parts = team.reduce(tasks, Vec::new(), of_block, |mut parts, more| {
+            parts.extend(more);
+            parts
+        })?;
+        let sums = zero.table(buffer, levels)?;
+        for part in parts {
+            for (at, &copy) in part.as_chunks().0.iter().enumerate() {
+                sums[at / COPIES] = added(sums[at / COPIES], copy);
+            }
+        }
+        Ok(sums)
     }
 
-    /// The share of the pairs of rows in a stratum that tie in the indicator.
-    pub fn tie_share(&self) -> f64 {
-        let pairs = self.strata.map_or(pairs_among(self.rows as i64), |starts| {
-            starts
-                .windows(2)
-                .map(|ends| pairs_among((ends[1] - ends[0]).into()))
-                .sum()
-        });
-        self.ties.pairs as f64 / pairs as f64
+    pub fn level_weights<'b>(
+        &'b self,
+        buffer: &'b mut Vec<T>,
+        team: Team,
+    ) -> Result<LevelWeights<'b, T>> {
+        let mut sums = None;
+        if let Some(weights) = self.weights {
+            sums = Some(&*self.level_sums(
+                buffer,
+                team,
+                inlined!(|at| {
+                    let (weight, one) = (weights[at], self.n.splat(1.0));
+                    let [sum, squares, cubes] = powers(weight, one);
+                    [
+                        sum,
+                        squares,
+                        cubes,
+                        (one / weight).only_if(weight.is_above(0.0)),
+                    ]
+                }),
+            )?);
+        }
+        Ok(LevelWeights {
+            zero: self.rows.zero,
+            sizes: self.sizes,
+            sums,
+        })
+    }
+}
+
+/// The weights of each level's rows.
+#[derive(Clone, Copy)]
+pub struct LevelWeights<'a, T: Lanes> {
+    zero: T,
+    sizes: &'a [T::Index],
+    /// Of their first three powers and of their reciprocals; `None` if all weigh 1.
+    sums: Option<&'a [[T; 4]]>,
+}
+
+impl<T: Lanes> LevelWeights<'_, T> {
+    #[inline(always)]
+    pub fn sums(&self, level: usize) -> [T; 4] {
+        match self.sums {
+            Some(sums) => sums[level],
+            None => [self.zero.of(self.sizes[level]); 4],
+        }
+    }
+
+    #[inline(always)]
+    pub fn total(&self, level: usize) -> T {
+        self.sums(level)[0]
     }
 }

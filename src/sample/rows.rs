@@ -1,159 +1,145 @@
-//! Rows in indicator order, each stratum by itself.
+//! Rows in indicator order, as a sweep sees them.
 
-use crate::error::Result;
-use crate::input::{Lane, PIECE, Selection, Weights};
-use crate::order::{Codes, Groups, Sorter, TIED, Tags, group_end, group_tasks, span_of, tag};
-use crate::runtime::memory::{refill, resized};
-use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, take};
+use std::ops::Range;
 
-#[derive(Default)]
-pub struct SortedRows {
-    pub levels: Codes,
-    pub entries: Vec<u32>,
-    /// Only filled by a sort that tracks the rows.
-    pub row_at: Vec<u32>,
-    pub weight_at: Vec<f64>,
-    tied_rows: Vec<u64>,
+use crate::order::TIED;
+use crate::runtime::lanes::{Indices, Lanes, added, inlined, mapped};
+
+/// Options are data: a missing or padding row has no mass, and a stratum or cluster is a segment.
+#[derive(Clone, Copy)]
+pub struct Rows<'a, T: Lanes = f64> {
+    pub zero: T,
+    /// Tagged with the outcome level.
+    pub entries: &'a [T::Index],
+    /// The weight of all rows at each position, unless it is 1.
+    pub masses: Option<&'a [T]>,
+    /// Each position's segment, whose positions are consecutive. Only pairs inside one count.
+    pub segments: Option<&'a [T::Index]>,
+    pub levels: usize,
 }
 
-impl SortedRows {
-    pub fn sort(&mut self, indicator: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
-        let entries = resized(&mut self.entries, indicator.rows())?;
-        sorter.sort(indicator, Tags::Given(&self.levels.of_row), entries, team)
+impl<T: Lanes> Rows<'_, T> {
+    #[inline(always)]
+    pub fn or_one(&self, values: Option<&[T]>, at: usize) -> T {
+        match values {
+            Some(values) => values[at],
+            None => self.zero.splat(1.0),
+        }
     }
 
-    pub fn sort_tracking(
-        &mut self,
-        indicator: Lane,
-        sorter: &mut Sorter,
-        team: Team,
-    ) -> Result<()> {
-        let (levels, rows) = (&*self.levels.of_row, indicator.rows());
-        let (entries, row_at) = (
-            resized(&mut self.entries, rows)?,
-            resized(&mut self.row_at, rows)?,
-        );
-        // A level that fits below its row's number rides along, which saves looking it up.
-        let bits = self.levels.distinct.sizes.len().next_power_of_two().ilog2();
-        let rides = rows << bits <= TIED as usize;
-        sorter.sort(
-            indicator,
-            if rides {
-                Tags::RowsAbove(levels, bits)
-            } else {
-                Tags::Rows
-            },
-            row_at,
-            team,
-        )?;
-        let tasks = entries.chunks_mut(BLOCK).zip(row_at.chunks_mut(BLOCK));
-        team.each(tasks, &mut (), |(), (entries, row_at)| {
-            if !rides {
-                look_up(Selection::All, levels, row_at, entries);
-                return Ok(());
-            }
-            vectorized!(for (entry, sorted) in entries.iter_mut().zip(row_at) {
-                (*entry, *sorted) = (
-                    *sorted & (TIED | ((1 << bits) - 1)),
-                    (*sorted & !TIED) >> bits,
-                );
-            });
-            Ok(())
-        })?;
-        Ok(())
+    #[inline(always)]
+    pub fn mass(&self, at: usize) -> T {
+        self.or_one(self.masses, at)
     }
 
-    pub fn sort_strata(
-        &mut self,
-        indicator: Lane,
-        strata: &Groups,
-        sorter: &mut Sorter,
-        team: Team,
-    ) -> Result<()> {
-        let (levels, rows, starts) = (&*self.levels.of_row, indicator.rows(), &*strata.starts);
-        let (mut entries, mut row_at) = (
-            resized(&mut self.entries, rows)?,
-            resized(&mut self.row_at, rows)?,
-        );
-        let are_long = rows >= PARALLEL_ROWS * strata.sizes().len();
-        let tasks = group_tasks(starts).map(|own| {
-            let len = span_of(starts, own.clone()).len();
-            (own, take(&mut entries, len), take(&mut row_at, len))
-        });
-        team.only_if(!are_long)
-            .each(tasks, sorter, |sorter, (own, mut entries, mut row_at)| {
-                let mut buffer = Vec::new();
-                for stratum in own {
-                    let (len, rows) = (strata.sizes()[stratum] as usize, strata.rows(stratum));
-                    let (entries, row_at) = (take(&mut entries, len), take(&mut row_at, len));
-                    sorter.sort(
-                        indicator.narrowed(rows, &mut buffer)?,
-                        Tags::Rows,
-                        row_at,
-                        team.only_if(are_long),
-                    )?;
-                    look_up(rows, levels, row_at, entries);
-                }
-                Ok(())
-            })?;
-        Ok(())
+    #[inline(always)]
+    pub fn level(&self, at: usize) -> T {
+        self.zero.of(self.entries[at])
     }
 
-    pub fn weigh(&mut self, Weights { lane, scale }: Weights, team: Team) -> Result<()> {
-        let tasks = resized(&mut self.weight_at, lane.rows())?
-            .chunks_mut(BLOCK)
-            .zip(self.row_at.chunks(BLOCK));
-        team.each(tasks, &mut Vec::new(), |buffer, (weights, rows)| {
-            let mut keys = [0; PIECE];
-            for (weights, rows) in weights.chunks_mut(PIECE).zip(rows.chunks(PIECE)) {
-                lane.narrowed(Selection::Listed(rows), buffer)?
-                    .read_numbers(0, &mut keys, weights);
-                vectorized!(for weight in weights {
-                    *weight *= scale;
-                });
-            }
-            Ok(())
-        })?;
-        Ok(())
+    /// Whether a position has the value of the one before. None past the end has.
+    #[inline(always)]
+    pub fn is_tied(&self, at: usize) -> T::Mask {
+        match self.entries.get(at) {
+            Some(&entry) => self.zero.flag_of(entry),
+            None => self.zero.mask(false),
+        }
     }
 
-    pub fn break_ties(&mut self, tracked: bool) -> Result<()> {
-        let mut start = 0;
-        while start < self.entries.len() {
-            let group = start..group_end(&self.entries, start);
-            start = group.end;
-            let entries = &mut self.entries[group.clone()];
-            if entries.len() == 1 {
-                continue;
-            }
-            for entry in &mut *entries {
-                *entry &= !TIED;
-            }
-            if !tracked {
-                entries.sort_unstable_by_key(|&level| !level);
-                continue;
-            }
-            let rows = &mut self.row_at[group];
-            let pairs = entries.iter().zip(&*rows);
-            refill(
-                &mut self.tied_rows,
-                pairs.map(|(&level, &row)| u64::from(level) << 32 | u64::from(row)),
-            )?;
-            self.tied_rows.sort_unstable_by_key(|&pair| !(pair >> 32));
-            for ((entry, row), &pair) in entries.iter_mut().zip(rows).zip(&self.tied_rows) {
-                (*entry, *row) = ((pair >> 32) as u32, pair as u32);
+    /// Whether a segment ends between a position and the one before.
+    #[inline(always)]
+    pub fn is_edge(&self, at: usize) -> T::Mask {
+        match self.segments {
+            Some(ids) if at > 0 && at < ids.len() => self.zero.differ(ids[at], ids[at - 1]),
+            _ => self.zero.mask(false),
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_ties(&self) -> bool {
+        let entries: &[u32] = bytemuck::cast_slice(self.entries);
+        entries.iter().fold(0, |flags, entry| flags | entry) >= TIED
+    }
+
+    #[inline(always)]
+    #[must_use]
+    pub fn span(&self, span: Range<usize>) -> Self {
+        Self {
+            entries: &self.entries[span.clone()],
+            masses: self.masses.map(|masses| &masses[span.clone()]),
+            segments: self.segments.map(|segments| &segments[span]),
+            ..*self
+        }
+    }
+
+    /// Spans of about `len` positions that split no segment, or without any no group of ties.
+    /// Eight datasets are too short to be split.
+    pub fn spans(&self, len: usize) -> Spans<'_, T> {
+        let total = self.entries.len();
+        let len = if T::COUNT > 1 { total.max(1) } else { len };
+        Spans {
+            rows: self,
+            len,
+            start: 0,
+            left: total.div_ceil(len).max(1),
+        }
+    }
+
+    /// Adds up some terms over each segment, into a table that starts with the segment `first`.
+    #[inline(always)]
+    pub fn segment_sums<const N: usize>(
+        &self,
+        table: &mut [[T; N]],
+        first: usize,
+        terms: impl Fn(usize) -> [T; N],
+    ) {
+        let (ids, mut sums) = (self.segments.unwrap_or_default(), [self.zero; N]);
+        for (at, &id) in ids.iter().enumerate() {
+            let is_last = self.is_edge(at + 1);
+            sums = added(sums, terms(at));
+            if T::any(is_last) || at + 1 == ids.len() {
+                T::scatter(table, id, first, sums);
+                sums = mapped(sums, inlined!(|sum: T| sum.only_if(!is_last)));
             }
         }
-        Ok(())
     }
 }
 
-/// Turns sorted places among some `rows` into those rows, and makes their entries.
-fn look_up(rows: Selection, levels: &[u32], row_at: &mut [u32], entries: &mut [u32]) {
-    for (entry, sorted) in entries.iter_mut().zip(row_at) {
-        let row = rows.row(tag(*sorted));
-        *entry = levels[row as usize] | (*sorted & TIED);
-        *sorted = row;
+/// A span is empty where a long segment or group of ties has taken its positions.
+pub struct Spans<'a, T: Lanes> {
+    rows: &'a Rows<'a, T>,
+    len: usize,
+    start: usize,
+    left: usize,
+}
+
+impl<T: Lanes> Iterator for Spans<'_, T> {
+    type Item = Range<usize>;
+
+    fn next(&mut self) -> Option<Range<usize>> {
+        self.left = self.left.checked_sub(1)?;
+        let Rows {
+            entries, segments, ..
+        } = self.rows;
+        let mut end = entries
+            .len()
+            .saturating_sub(self.left * self.len)
+            .max(self.start);
+        if end > self.start && end < entries.len() {
+            end += match segments {
+                Some(ids) => ids[end..].partition_point(|id| id.lane(0) == ids[end - 1].lane(0)),
+                None => entries[end..]
+                    .iter()
+                    .take_while(|entry| entry.lane(0) >= TIED)
+                    .count(),
+            };
+        }
+        Some(std::mem::replace(&mut self.start, end)..end)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
     }
 }
+
+impl<T: Lanes> ExactSizeIterator for Spans<'_, T> {}

@@ -54,6 +54,7 @@ pub fn cut_points(columns: Columns, team: Team) -> Result<CutPoints> {
         sample,
         origins,
         level_keys,
+        ..
     } = arranger.arrange(input, Need::Rows, false, team)?;
     let (Input::Columns { indicator, .. }, Origins::Rows { row_at, .. }) = (input, origins) else {
         unreachable!("columns were arranged as rows");
@@ -73,9 +74,9 @@ pub fn cut_points(columns: Columns, team: Team) -> Result<CutPoints> {
         let mut codes = Codes::default();
         codes.assign(cluster, &mut Sorter::default(), team)?;
         points.clusters = Some(codes.distinct.keys.len());
-        Units::clusters(sample.entries, row_at, &codes)?
+        Units::clusters(sample.rows.entries, row_at, &codes)?
     } else {
-        Units::rows(sample.entries)?
+        Units::rows(sample.rows.entries)?
     };
     let dealings = (DEALT_CELLS / count / row_at.len()).clamp(1, MOST_DEALINGS);
     let folds = units.deal(count, dealings)?;

@@ -21,12 +21,6 @@ pub struct Columns<'a> {
     pub omit_missing: bool,
 }
 
-impl Columns<'_> {
-    pub fn has_design(&self) -> bool {
-        self.cluster.is_some() || self.strata.is_some() || self.weights.is_some()
-    }
-}
-
 pub enum Data<'a> {
     Columns(Columns<'a>),
     /// By dataset, indicator value and outcome level, the last two ascending.
@@ -47,6 +41,12 @@ impl<'d> Data<'d> {
             Self::Columns(columns) => Some(columns),
             Self::Tables(_) => None,
         }
+    }
+
+    /// Whether it has neither weights nor strata.
+    pub fn is_simple(&self) -> bool {
+        self.columns()
+            .is_none_or(|columns| columns.weights.is_none() && columns.strata.is_none())
     }
 
     pub fn datasets(&self) -> usize {

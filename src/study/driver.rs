@@ -44,6 +44,7 @@ impl Resampling {
 struct Worker<S> {
     scratch: S,
     levels: LevelsMet,
+    batched: usize,
     /// With the first dataset of each.
     by_unit: Vec<(usize, ByUnit)>,
 }
@@ -89,6 +90,7 @@ pub trait Study: Sync {
                 part,
                 by_unit: ByUnit::default(),
                 levels: &mut worker.levels,
+                batched: &mut worker.batched,
             };
             self.analyse(&mut worker.scratch, &mut sink, inside)?;
             let listed = (!sink.by_unit.sizes.is_empty())
@@ -98,12 +100,12 @@ pub trait Study: Sync {
         drop(all.scratch);
         for other in others {
             all.levels.merge(other.levels)?;
+            all.batched += other.batched;
             extend(&mut all.by_unit, other.by_unit.into_iter())?;
         }
         all.by_unit.sort_unstable_by_key(|&(first, _)| first);
         output.by_unit = ByUnit::joined(all.by_unit.into_iter().map(|(_, part)| part).collect())?;
-        output.thin_level = all.levels.thin;
-        output.levels = all.levels.keys()?;
+        (output.levels, output.batched) = (all.levels.keys()?, all.batched);
         self.finish(&mut output)?;
         output.place_scarce_levels();
         Ok(output)

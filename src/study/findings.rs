@@ -205,7 +205,7 @@ impl FindingStudy<'_> {
                 (
                     deviations.jackknife,
                     Design {
-                        comparisons: units.len(),
+                        comparisons: units.len() as f64,
                         ..independent.clustered(stakes, 1.0)
                     },
                 )

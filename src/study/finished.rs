@@ -28,7 +28,7 @@ struct Scratch {
 /// By dataset, pair of results, and field of [`Contrast`].
 pub fn contrasts(results: &[Finished], pairing: Pairing, team: Team) -> Result<Vec<u64>> {
     let datasets = results[0].sizes.len();
-    let width = pairing.pairs() * Contrast::FIELDS.len();
+    let width = pairing.pairs() * <Contrast>::FIELDS.len();
     let mut words = zeroed(width.saturating_mul(datasets))?;
     let mut rest = &mut *words;
     let tasks = (0..datasets).map(|dataset| (dataset, take(&mut rest, width)));
@@ -66,14 +66,19 @@ pub fn contrasts(results: &[Finished], pairing: Pairing, team: Team) -> Result<V
             }
             let of = |result: usize| {
                 let (first, jackknife) = parts[result];
-                let own = first..first + jackknife.units;
+                let own = first..first + jackknife.units as usize;
                 Deviations {
                     values: &values[own.clone()],
                     labels: Some(&labels[own]),
                     jackknife,
                 }
             };
-            contrast_all(pairing, of, words, team.only_if(datasets == 1))
+            contrast_all(
+                pairing,
+                of,
+                bytemuck::cast_slice_mut(words),
+                team.only_if(datasets == 1),
+            )
         },
     )?;
     Ok(words)

@@ -10,8 +10,6 @@ use crate::runtime::memory::{extend, refill};
 pub struct LevelsMet {
     first: Vec<i64>,
     others: Option<HashSet<i64>>,
-    /// The first dataset without a standard error, and the key of a level that only one unit has.
-    pub thin: Option<(usize, i64)>,
 }
 
 impl LevelsMet {
@@ -33,12 +31,7 @@ impl LevelsMet {
         Ok(())
     }
 
-    pub fn meet_thin(&mut self, found: Option<(usize, i64)>) {
-        self.thin = self.thin.into_iter().chain(found).min();
-    }
-
     pub fn merge(&mut self, other: Self) -> Result<()> {
-        self.meet_thin(other.thin);
         self.meet(&other.keys()?, usize::MAX)
     }
 

@@ -1,5 +1,6 @@
 //! Whole calls: from a batch of columns, tables or findings to its output.
 
+mod batched;
 mod by_unit;
 mod cuts;
 mod data;

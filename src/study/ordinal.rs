@@ -2,21 +2,19 @@
 
 use std::marker::PhantomData;
 
+use super::batched::EightScratch;
 use super::data::{Dataset, Selector};
 use super::output::Sink;
-use super::{Columns, Data, Layout, Output, Resampling, Sizes, Split, Status, Study, Summary};
+use super::{Data, Layout, Output, Resampling, Sizes, Study, Summary};
 use crate::error::Result;
-use crate::inference::{CELL_COST, Deviations, Jackknife, Request, Resampler, contrast_all};
-use crate::measures::Measure;
+use crate::inference::{CELL_COST, Deviations, Jackknife, Resampler, Scheme, contrast_all};
+use crate::measures::{self, Fit, Measure, Units};
 use crate::order::Codes;
-use crate::report::Report;
-use crate::runtime::memory::{extend, keep_freed_memory, resized};
-use crate::runtime::simd::{WIDTH, vectorized};
+use crate::report::{Count, Report};
+use crate::runtime::lanes::{Lanes, inlined};
+use crate::runtime::memory::{extend, resized};
 use crate::runtime::threads::{PARALLEL_ROWS, Team};
-use crate::sample::{
-    Abreast, Arranged, Arranger, Census, Clusters, MOST_ROWS_ABREAST, Need, Origins, Pooling,
-    Positions,
-};
+use crate::sample::{Arranged, Arranger, Grouper, Need, Origins, Pooling, Regrouped, Sample};
 
 /// Listing the levels of a continuous outcome would take a good part of the time to measure it.
 const MOST_LISTED_LEVELS: usize = 1000;
@@ -28,7 +26,7 @@ pub struct OrdinalStudy<'a, M> {
     pub declared_levels: usize,
     pub strict_ties: bool,
     pub pooling: Pooling,
-    /// Whether to list those of rows. Those of clusters are always listed.
+    /// Whether to list those of rows or strata. Those of clusters are always listed.
     pub pseudovalues: bool,
     /// The indicator with which alone the others are contrasted.
     pub reference: Option<usize>,
@@ -36,39 +34,41 @@ pub struct OrdinalStudy<'a, M> {
 }
 
 #[derive(Default)]
-pub struct Scratch<M> {
+pub struct Scratch {
     selector: Selector,
-    abreast: Option<Box<Abreast>>,
-    stages: Stages<M>,
+    pub(super) eight: Option<Box<EightScratch>>,
+    stages: Stages,
     /// Each indicator's, by unit.
     deviations: Vec<f64>,
     jackknives: Vec<Jackknife>,
 }
 
 #[derive(Default)]
-struct Stages<M> {
+struct Stages {
     arranger: Arranger,
     cluster_codes: Codes,
-    clusters: Clusters,
-    measure: M,
+    regrouped: Regrouped<u32>,
+    cursors: Vec<u32>,
+    grouper: Grouper<f64>,
+    measure: measures::Scratch<f64>,
     cell_deviations: Vec<f64>,
     resampler: Resampler,
 }
 
-/// What the jackknife deletes, and where the deviations go.
-enum Units<'a> {
-    /// Only their sums are wanted.
-    UnlistedRows,
-    Rows(&'a mut [f64]),
-    Clusters(&'a mut [f64]),
+/// What the jackknife deletes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unit {
+    Row,
+    Stratum,
+    Cluster,
 }
 
 impl<M: Measure> Study for OrdinalStudy<'_, M> {
-    type Scratch = Scratch<M>;
+    type Scratch = Scratch;
 
     fn layout(&self) -> Layout {
         Layout {
-            report: M::Report::FIELDS,
+            report: M::fields(self.data.is_simple()),
             datasets: self.data.datasets(),
             indicators: self.data.indicators(),
             reference: self.reference,
@@ -79,30 +79,16 @@ impl<M: Measure> Study for OrdinalStudy<'_, M> {
     fn cost(&self) -> Sizes {
         let (indicators, resamples) = (self.data.indicators(), self.resampling.resamples);
         let passes = match self.data {
-            Data::Columns(_) => indicators * (1 + resamples + indicators / 32),
+            Data::Columns(_) => indicators * (1 + resamples) + self.layout().pairing().pairs() / 16,
             Data::Tables(_) => 2 + CELL_COST * resamples,
         };
         self.data.sizes().map(|size| passes.saturating_mul(size))
     }
 
-    fn analyse(&self, scratch: &mut Scratch<M>, sink: &mut Sink, team: Team) -> Result<()> {
-        if self.needs_much_scratch() {
-            keep_freed_memory();
-        }
-        let mut datasets = sink.part.datasets();
-        let mut passed_over = WIDTH;
-        while let Some(columns) = self.short_columns().filter(|_| datasets.len() >= WIDTH) {
-            if self.analyse_eight(datasets.start, columns, scratch, sink)? {
-                (datasets.start, passed_over) = (datasets.start + WIDTH, WIDTH);
-                continue;
-            }
-            // The more often eight do not suit, the longer until the next try.
-            for dataset in datasets.by_ref().take(passed_over) {
-                self.analyse_one(dataset, scratch, sink, team)?;
-            }
-            passed_over *= 2;
-        }
-        datasets.try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team))
+    fn analyse(&self, scratch: &mut Scratch, sink: &mut Sink, team: Team) -> Result<()> {
+        let rest = self.analyse_eights(scratch, sink, team)?;
+        rest.into_iter()
+            .try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team))
     }
 
     fn finish(&self, output: &mut Output) -> Result<()> {
@@ -117,7 +103,7 @@ impl<M: Measure> Study for OrdinalStudy<'_, M> {
 
 impl<M: Measure> OrdinalStudy<'_, M> {
     /// Once a call has met more levels than this, it need not know how many more.
-    fn most_levels(&self) -> usize {
+    pub(super) fn most_levels(&self) -> usize {
         match self.declared_levels {
             0 if M::FIXED_LEVELS => self.data.line_len(),
             0 => MOST_LISTED_LEVELS,
@@ -125,70 +111,44 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         }
     }
 
-    /// Whether a dataset takes more than the allocator would keep from call to call by itself.
-    fn needs_much_scratch(&self) -> bool {
-        self.data.line_len() >= PARALLEL_ROWS
-            && self.data.columns().is_some_and(|columns| {
-                self.pseudovalues || columns.indicators.len() > 1 || columns.has_design()
-            })
-    }
-
-    fn is_within_clusters(&self) -> bool {
-        self.data
-            .columns()
-            .is_some_and(|columns| columns.within_clusters)
-    }
-
-    /// The columns, if datasets are short and need no more than their summary.
-    fn short_columns(&self) -> Option<&Columns<'_>> {
-        let is_plain = !self.strict_ties && !self.pseudovalues && self.resampling.resamples == 0;
-        self.data.columns().filter(|columns| {
-            let is_short = matches!(
-                columns.split,
-                Split::Lines {
-                    rows: ..=MOST_ROWS_ABREAST,
-                    ..
-                }
-            );
-            is_plain && is_short && columns.indicators.len() == 1 && !columns.has_design()
-        })
-    }
-
-    /// Analyses eight datasets side by side in the lanes of vectors, and tells whether they suit that.
-    fn analyse_eight(
-        &self,
-        first: usize,
-        columns: &Columns,
-        scratch: &mut Scratch<M>,
-        sink: &mut Sink,
-    ) -> Result<bool> {
-        let eight = scratch
-            .abreast
-            .get_or_insert_with(|| Box::new(Abreast::new(columns.outcome.rows())));
-        let measure = &mut scratch.stages.measure;
-        let suits = vectorized!(simd => {
-            if !eight.arrange(simd, &columns.indicators[0], &columns.outcome, first) {
-                return Ok(false);
+    /// That of a dataset with so many strata and rows.
+    pub(super) fn unit(&self, strata: Option<usize>, rows: usize) -> Unit {
+        match (self.data.columns(), strata) {
+            (Some(columns), _) if columns.within_clusters => Unit::Stratum,
+            (Some(columns), _) if columns.cluster.is_some() => Unit::Cluster,
+            // Deleting the rows of small strata would count each pair twice.
+            (_, Some(strata)) if self.pooling != Pooling::Pairs || strata * strata >= rows => {
+                Unit::Stratum
             }
-            measure.fit_abreast(simd, eight, #[inline(always)] |lane, sample, fit, design| {
-                let summary = Summary::with_levels(fit.estimate, &fit.jackknife, &design, sample.rows, 0, |own| eight.level_keys[usize::from(eight.levels_of(lane)[own])]);
-                sink.part.write(first + lane, 0, &summary, &fit.report);
-                if sink.levels.thin.is_none_or(|(known, _)| first < known) && summary.status == Status::NoSe {
-                    let thin = sample.sizes.iter().position(|&size| size == 1);
-                    sink.levels.meet_thin(thin.map(|own| (first + lane, eight.level_keys[usize::from(eight.levels_of(lane)[own])])));
-                }
-            })
-        })?;
-        if suits {
-            sink.levels.meet(&eight.level_keys, self.most_levels())?;
+            _ => Unit::Row,
         }
-        Ok(suits)
     }
 
-    fn analyse_one(
+    /// Writes the fit of one indicator on the datasets from `first` on.
+    pub(super) fn write<T: Lanes>(
+        sample: &Sample<T>,
+        fit: &Fit<T, impl Report>,
+        (omitted, level_keys): (T, &[i64]),
+        (first, indicator): (usize, usize),
+        sink: &mut Sink,
+    ) {
+        omitted.run(inlined!(|| {
+            let counts = [Count::of(sample.n), Count::of(omitted)];
+            let summary = Summary::with_levels(
+                fit.estimate,
+                &fit.jackknife,
+                &fit.design,
+                counts,
+                level_keys,
+            );
+            sink.part.write(first, indicator, &summary, &fit.report);
+        }));
+    }
+
+    pub(super) fn analyse_one(
         &self,
         index: usize,
-        scratch: &mut Scratch<M>,
+        scratch: &mut Scratch,
         sink: &mut Sink,
         team: Team,
     ) -> Result<()> {
@@ -203,43 +163,39 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             self.data.select(index, selector, team)?,
             self.data.indicators(),
         );
-        let cluster = dataset.cluster();
-        let mut strata_units = None;
-        if let (None, Some(lane)) = (cluster, dataset.strata()) {
-            let strata = stages
-                .arranger
-                .strata(lane, team.only_if(lane.rows() >= PARALLEL_ROWS))?
-                .distinct
-                .keys
-                .len();
-            // Deleting the rows of small strata would count each pair twice.
-            strata_units = (self.pooling != Pooling::Pairs || strata * strata >= lane.rows())
-                .then_some(strata);
-        }
-        let count = if let Some(strata) = strata_units {
-            strata
-        } else if let Some(lane) = cluster {
-            let team = team.only_if(lane.rows() >= PARALLEL_ROWS);
-            let codes = if self.is_within_clusters() {
-                stages.arranger.strata(lane, team)?
-            } else {
+        let (rows, coding) = (
+            dataset.size(),
+            team.only_if(dataset.size() >= PARALLEL_ROWS),
+        );
+        let strata = dataset
+            .strata()
+            .map(|lane| stages.arranger.strata(lane, coding))
+            .transpose()?;
+        let unit = self.unit(strata.map(|codes| codes.distinct.keys.len()), rows);
+        let keys = match (unit, dataset.cluster()) {
+            (Unit::Cluster, Some(lane)) => {
                 stages
                     .cluster_codes
-                    .update(lane, &mut stages.arranger.sorter, team)?;
-                &stages.cluster_codes
-            };
-            sink.by_unit.add_clusters(&codes.distinct.keys)?;
-            codes.distinct.keys.len()
-        } else if self.pseudovalues || indicators > 1 {
-            dataset.size()
-        } else {
-            return self
-                .estimate(stages, &dataset, 0, Units::UnlistedRows, sink, team)
-                .map(drop);
+                    .update(lane, &mut stages.arranger.sorter, coding)?;
+                Some(&*stages.cluster_codes.distinct.keys)
+            }
+            (Unit::Stratum, _) => strata.map(|codes| &*codes.distinct.keys),
+            _ if self.pseudovalues || indicators > 1 => None,
+            _ => {
+                return self
+                    .estimate(stages, &dataset, (0, unit), None, sink, team)
+                    .map(drop);
+            }
         };
-        if cluster.is_none() && self.pseudovalues {
-            sink.by_unit
-                .add_rows(strata_units.unwrap_or(dataset.size() + dataset.omitted()))?;
+        let (count, is_listed) = (
+            keys.map_or(rows, <[i64]>::len),
+            self.pseudovalues || dataset.cluster().is_some(),
+        );
+        let places = keys.map_or(rows + dataset.omitted(), <[i64]>::len);
+        match keys {
+            Some(keys) if dataset.cluster().is_some() => sink.by_unit.add_clusters(keys)?,
+            _ if is_listed => sink.by_unit.add_rows(places)?,
+            _ => {}
         }
 
         let deviations = resized(deviations, count * indicators)?;
@@ -249,26 +205,25 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                 team.check()?;
             }
             let values = &mut deviations[indicator * count..][..count];
-            let units = if cluster.is_some() || strata_units.is_some() {
-                Units::Clusters(values)
-            } else {
-                Units::Rows(values)
-            };
-            let (estimate, jackknife) =
-                self.estimate(stages, &dataset, indicator, units, sink, team)?;
+            let (estimate, jackknife) = self.estimate(
+                stages,
+                &dataset,
+                (indicator, unit),
+                Some(values),
+                sink,
+                team,
+            )?;
             extend(jackknives, [jackknife].into_iter())?;
-            let pseudovalues = Deviations {
-                values,
-                labels: None,
-                jackknife,
-            }
-            .pseudovalues(estimate);
-            if cluster.is_some() || (self.pseudovalues && strata_units.is_some()) {
-                sink.by_unit.add_values(indicator, pseudovalues)?;
-            } else if self.pseudovalues {
+            if is_listed {
+                let pseudovalues = Deviations {
+                    values,
+                    labels: None,
+                    jackknife,
+                }
+                .pseudovalues(estimate);
                 sink.by_unit.add_by_row(
                     indicator,
-                    count + dataset.omitted(),
+                    places,
                     dataset.given,
                     dataset.used,
                     pseudovalues,
@@ -283,7 +238,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         contrast_all(
             self.layout().pairing(),
             of,
-            sink.part.contrasts(index),
+            bytemuck::cast_slice_mut(sink.part.contrasts(index)),
             team,
         )
     }
@@ -291,122 +246,99 @@ impl<M: Measure> OrdinalStudy<'_, M> {
     /// Reports one indicator on one dataset, and returns its estimate and jackknife.
     fn estimate(
         &self,
-        stages: &mut Stages<M>,
+        stages: &mut Stages,
         dataset: &Dataset,
-        indicator: usize,
-        units: Units,
+        (indicator, unit): (usize, Unit),
+        deviations: Option<&mut [f64]>,
         sink: &mut Sink,
         all_threads: Team,
     ) -> Result<(f64, Jackknife)> {
         let Stages {
             arranger,
             cluster_codes,
-            clusters,
+            regrouped,
+            cursors,
+            grouper,
             measure,
             cell_deviations,
             resampler,
         } = stages;
         let team = all_threads.only_if(dataset.size() >= PARALLEL_ROWS);
-        let need = match units {
-            Units::UnlistedRows if self.resampling.resamples == 0 => Need::Nothing,
-            Units::Rows(_) if self.resampling.resamples == 0 => Need::Origins,
-            _ => Need::Rows,
+        let need = match deviations {
+            _ if unit != Unit::Row || self.resampling.resamples > 0 => Need::Rows,
+            Some(_) => Need::Origins,
+            None => Need::Nothing,
         };
-        let mut arranged =
-            arranger.arrange(dataset.input(indicator), need, self.strict_ties, team)?;
-        arranged.sample.pooling = self.pooling;
         let Arranged {
-            sample,
+            mut sample,
             origins,
             level_keys,
-        } = &arranged;
-        let fit = measure.fit(sample, team)?;
-
-        let (jackknife, clusters) = match (units, *origins) {
-            (Units::Clusters(deviations), Origins::Rows { row_at, .. }) => {
-                match sample
-                    .strata
-                    .filter(|_| self.is_within_clusters() || dataset.cluster().is_none())
-                {
-                    Some(starts) => clusters.take_strata(sample, starts, team)?,
-                    None => clusters.group(sample, row_at, cluster_codes, team)?,
-                }
-                let noise = measure.delete_clusters(sample, clusters, deviations, team)?;
-                (
-                    Deviations::new(deviations, noise).jackknife,
-                    Some(&*clusters),
-                )
+            strata,
+        } = arranger.arrange(dataset.input(indicator), need, self.strict_ties, team)?;
+        sample.pooling = self.pooling;
+        let (sample, is_new) = (&sample, indicator == 0);
+        let grouping = match (unit, origins) {
+            (Unit::Cluster, Origins::Rows { row_at, .. }) => {
+                let sizes = &*cluster_codes.distinct.sizes;
+                regrouped.sort(row_at, &cluster_codes.of_row, sizes, cursors, team)?;
+                Some((sizes.len(), Some(&*regrouped)))
             }
-            (Units::Rows(deviations), Origins::Rows { row_at, .. }) => {
-                measure.delete_rows(sample, row_at, deviations);
-                (fit.jackknife, None)
-            }
-            (Units::Rows(deviations), Origins::Cells { cell_at, crossing }) => {
-                let of_cell = resized(cell_deviations, crossing.cells())?;
-                measure.delete_rows(sample, cell_at, of_cell);
-                crossing.spread(of_cell, deviations, team)?;
-                (fit.jackknife, None)
-            }
-            _ => (fit.jackknife, None),
+            (Unit::Stratum, _) => Some((strata.len(), None)),
+            _ => None,
         };
-        let summary = Summary::with_levels(
-            fit.estimate,
-            &jackknife,
-            &measure.design(sample, clusters, team)?,
-            sample.rows,
-            dataset.omitted(),
-            |level| level_keys[level],
+        let clusters = grouping
+            .map(|(count, regrouped)| {
+                grouper.group(sample, (count, count as f64), regrouped, is_new, team)
+            })
+            .transpose()?;
+        let fit = match (deviations, &clusters) {
+            (Some(deviations), Some(clusters)) => {
+                M::fit(sample, Units::Clusters(clusters, deviations), measure, team)?
+            }
+            (Some(deviations), None) => {
+                origins.by_row(deviations, cell_deviations, team, |places, values| {
+                    M::fit(sample, Units::Rows(Some((places, values))), measure, team)
+                })?
+            }
+            (None, _) => M::fit(sample, Units::Rows(None), measure, team)?,
+        };
+        Self::write(
+            sample,
+            &fit,
+            (dataset.omitted() as f64, level_keys),
+            (dataset.index, indicator),
+            sink,
         );
-        sink.part
-            .write(dataset.index, indicator, &summary, &fit.report);
-        if indicator == 0 {
+        if is_new {
             sink.levels.meet(
                 &level_keys[..level_keys.len().min(self.most_levels() + 1)],
                 self.most_levels(),
             )?;
         }
-        if summary.status == Status::NoSe {
-            let thin = Census::of(sample, clusters)
-                .holders
-                .iter()
-                .position(|&holders| holders == 1);
-            sink.levels
-                .meet_thin(thin.map(|level| (dataset.index, level_keys[level])));
-        }
         if let Some(request) = self
             .resampling
             .request(sink, dataset.index, indicator, all_threads)
         {
-            resample(measure, resampler, &arranged, clusters, request)?;
+            let scheme = match (&clusters, sample.counts, origins) {
+                (Some(clusters), ..) => Scheme::Clusters {
+                    cluster_at: clusters.of_position,
+                    count: clusters.slots(),
+                },
+                (_, Some(counts), _) => Scheme::Cells(counts),
+                (
+                    ..,
+                    Origins::Rows {
+                        row_at,
+                        level_of_row,
+                    },
+                ) => Scheme::Rows {
+                    row_at,
+                    level_of_row,
+                },
+                _ => unreachable!("rows are tracked whenever they are resampled"),
+            };
+            M::resample(sample, scheme, measure, resampler, request)?;
         }
-        Ok((fit.estimate, jackknife))
-    }
-}
-
-fn resample<M: Measure>(
-    measure: &M,
-    resampler: &mut Resampler,
-    arranged: &Arranged,
-    clusters: Option<&Clusters>,
-    request: Request,
-) -> Result<()> {
-    let sample = &arranged.sample;
-    match (clusters, sample.positions, arranged.origins) {
-        (Some(clusters), ..) => resampler.clusters(
-            measure,
-            sample,
-            &clusters.of_position,
-            clusters.census().units,
-            request,
-        ),
-        (_, Positions::Cells(counts), _) => resampler.cells(measure, sample, counts, request),
-        (
-            ..,
-            Origins::Rows {
-                row_at,
-                level_of_row,
-            },
-        ) => resampler.rows(measure, sample, row_at, level_of_row, request),
-        _ => unreachable!("rows are tracked whenever they are resampled"),
+        Ok((fit.estimate, fit.jackknife))
     }
 }

@@ -1,14 +1,15 @@
 //! What a call returns, and the place of each dataset in it.
 
-use ndarray::{Array2, ArrayViewMut2, Axis, s};
+use ndarray::{Array2, ArrayViewMut1, Axis, s};
 
 use super::levels::LevelsMet;
 use super::{ByUnit, Status, Summary};
 use crate::error::{Error, Result};
 use crate::inference::{Contrast, Pairing};
-use crate::report::{Field, Kind, Report, Value};
-use crate::runtime::memory::{refill, zeroed};
-use crate::runtime::simd::vectorized;
+use crate::report::{Field, Kind, Report};
+use crate::runtime::lanes::inlined;
+use crate::runtime::memory::{prefetch, refill, zeroed};
+use crate::runtime::simd::{WIDTH, vectorized};
 use crate::runtime::threads::take;
 
 /// How much a call returns.
@@ -25,7 +26,7 @@ pub struct Layout {
 impl Layout {
     /// The fields of one indicator.
     pub fn fields(self) -> impl Iterator<Item = &'static Field> + Clone {
-        Summary::FIELDS.iter().chain(self.report)
+        <Summary>::FIELDS.iter().chain(self.report)
     }
 
     pub fn pairing(self) -> Pairing {
@@ -36,11 +37,11 @@ impl Layout {
     }
 
     fn lines(self) -> usize {
-        Summary::FIELDS.len() + self.report.len()
+        <Summary>::FIELDS.len() + self.report.len()
     }
 
     fn contrast_words(self) -> usize {
-        self.pairing().pairs() * Contrast::FIELDS.len()
+        self.pairing().pairs() * <Contrast>::FIELDS.len()
     }
 }
 
@@ -55,7 +56,8 @@ pub struct Output {
     pub by_unit: ByUnit,
     /// The keys of the levels met, ascending.
     pub levels: Vec<i64>,
-    pub thin_level: Option<(usize, i64)>,
+    /// The datasets that were analysed eight at a time. Only tests can tell otherwise.
+    pub batched: usize,
 }
 
 impl Output {
@@ -70,7 +72,7 @@ impl Output {
             resamples: zeroed((layout.indicators * layout.resamples).saturating_mul(datasets))?,
             by_unit: ByUnit::default(),
             levels: Vec::new(),
-            thin_level: None,
+            batched: 0,
         })
     }
 
@@ -92,6 +94,10 @@ impl Output {
         let columns = self.fields.axis_chunks_iter_mut(Axis(1), datasets);
         columns.enumerate().map(move |(index, fields)| {
             let own = fields.ncols();
+            let fields = fields
+                .into_outer_iter_mut()
+                .filter_map(ArrayViewMut1::into_slice)
+                .collect();
             Part {
                 layout,
                 first: index * datasets,
@@ -138,8 +144,8 @@ impl Output {
             .zip(layout.fields().enumerate().cycle())
         {
             let blank = match field.kind {
-                Kind::Real => f64::NAN.word(),
-                Kind::Count if line == status => Status::Undefined.word(),
+                Kind::Real => f64::NAN.to_bits(),
+                Kind::Count if line == status => Status::Undefined as u64,
                 Kind::Count => continue,
             };
             let words = words.into_slice().unwrap_or_default();
@@ -160,7 +166,7 @@ impl Output {
             end += units;
             if lacks {
                 let own = |width| dataset * width..(dataset + 1) * width;
-                self.contrasts[own(layout.contrast_words())].fill(f64::NAN.word());
+                self.contrasts[own(layout.contrast_words())].fill(f64::NAN.to_bits());
                 self.resamples[own(layout.indicators * layout.resamples)].fill(f64::NAN);
                 self.by_unit
                     .lines
@@ -176,7 +182,8 @@ impl Output {
 pub struct Part<'a> {
     layout: Layout,
     first: usize,
-    fields: ArrayViewMut2<'a, u64>,
+    /// This part of each line.
+    fields: Vec<&'a mut [u64]>,
     contrasts: &'a mut [u64],
     resamples: &'a mut [f64],
 }
@@ -186,26 +193,34 @@ pub struct Sink<'a, 'b> {
     pub part: Part<'a>,
     pub by_unit: ByUnit,
     pub levels: &'b mut LevelsMet,
+    pub batched: &'b mut usize,
 }
 
 impl Part<'_> {
     pub fn datasets(&self) -> std::ops::Range<usize> {
-        self.first..self.first + self.fields.ncols()
+        self.first..self.first + self.fields[0].len()
     }
 
+    /// Writes one dataset, or the eight from that one on.
     #[inline(always)]
     pub fn write(
         &mut self,
         dataset: usize,
         indicator: usize,
-        summary: &Summary,
+        summary: &impl Report,
         own: &impl Report,
     ) {
         let (mut line, column) = (indicator * self.layout.lines(), dataset - self.first);
-        let mut put = |word| {
-            self.fields[[line, column]] = word;
+        let mut put = inlined!(|words: &[u64]| {
+            let own = &mut self.fields[line][column..];
+            // The lines are too many for the processor to foresee.
+            prefetch(
+                own.as_ptr().wrapping_add(2 * WIDTH),
+                usize::from(words.len() > 1),
+            );
+            own[..words.len()].copy_from_slice(words);
             line += 1;
-        };
+        });
         summary.write(&mut put);
         own.write(put);
     }

@@ -1,11 +1,9 @@
 //! What every measure reports of a dataset.
 
 use crate::inference::Jackknife;
-use crate::report::{Kind, Value, report};
+use crate::report::{Count, report};
+use crate::runtime::lanes::{Lanes, inlined};
 use crate::sample::Design;
-
-/// Below so many degrees of freedom, a result says why.
-const FEW_DF: f64 = 5.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -15,34 +13,25 @@ pub enum Status {
     Undefined,
 }
 
-impl Value for Status {
-    const KIND: Kind = Kind::Count;
-
-    fn word(self) -> u64 {
-        self as u64
-    }
-}
-
 report! {
-    Summary {
-        estimate: f64,
-        se: f64,
-        jackknife_estimate: f64,
-        df: f64,
-        n: i64,
-        n_omitted: i64,
-        status: Status,
-        acceleration: f64 as "_acceleration",
-        units: i64 as "_units",
-        comparisons: i64 as "_comparisons",
-        unit_share: f64 as "_unit_share",
-        row_share: f64 as "_row_share",
-        cluster_share: f64 as "_cluster_share",
-        confined_share: f64 as "_confined_share",
+    Summary<T: Lanes> {
+        estimate: T,
+        se: T,
+        jackknife_estimate: T,
+        df: T,
+        n: Count<T>,
+        n_omitted: Count<T>,
+        status: Count<T>,
+        acceleration: T as "_acceleration",
+        units: Count<T> as "_units",
+        comparisons: Count<T> as "_comparisons",
+        row_share: T as "_row_share",
+        cluster_share: T as "_cluster_share",
+        confined_share: T as "_confined_share",
         /// A level's key, until the call's levels are known; then 1 more than its place among those.
-        scarce_level: i64 as "_scarce_level",
+        scarce_level: Count<T> as "_scarce_level",
         /// Its units; negative while no level is meant.
-        scarce_units: i64 as "_scarce_units",
+        scarce_units: Count<T> as "_scarce_units",
     }
 }
 
@@ -55,47 +44,52 @@ impl Summary {
         rows: usize,
         omitted: usize,
     ) -> Self {
-        Self::with_levels(estimate, jackknife, design, rows, omitted, |_| 0)
+        let [rows, omitted] = [rows, omitted].map(|count| Count::exact(0.0, |_| count as i64));
+        Self::with_levels(estimate, jackknife, design, [rows, omitted], &[])
     }
+}
 
+impl<T: Lanes> Summary<T> {
     #[inline(always)]
     pub fn with_levels(
-        estimate: f64,
-        jackknife: &Jackknife,
-        design: &Design,
-        rows: usize,
-        omitted: usize,
-        level_key: impl Fn(usize) -> i64,
+        estimate: T,
+        jackknife: &Jackknife<T>,
+        design: &Design<T>,
+        [n, n_omitted]: [Count<T>; 2],
+        level_keys: &[i64],
     ) -> Self {
-        let (scarce_level, scarce_units) = match design.scarce {
-            _ if design.df >= FEW_DF || estimate.is_nan() => (0, 0),
-            (Some(level), units) => (level_key(level), units as i64),
-            (None, units) => (0, -(units as i64)),
-        };
-        let status = match jackknife.se {
-            _ if estimate.is_nan() => Status::Undefined,
-            se if se.is_nan() => Status::NoSe,
-            0.0 => Status::Degenerate,
-            _ => Status::Ok,
-        };
-        let if_defined = |value| if estimate.is_nan() { f64::NAN } else { value };
+        let (zero, se, is_defined) = (estimate.splat(0.0), jackknife.se, estimate.equals(estimate));
+        let code = inlined!(|status: Status| zero.splat(f64::from(status as u8)));
+        let status = T::select(se.equals(zero), code(Status::Degenerate), code(Status::Ok));
+        let status = T::select(se.equals(se), status, code(Status::NoSe));
+        let units = design.scarce_units.only_if(is_defined);
+        let mut scarce = [Count(zero); 2];
+        if T::any(units.is_above(0.0)) {
+            let is_level = units.is_above(0.0) & design.scarce_level.is_above(-1.0);
+            let key = inlined!(|lane: usize| level_keys
+                .get(design.scarce_level.lanes()[lane] as usize)
+                .map_or(0, |&key| key));
+            scarce = [
+                Count(Count::exact(zero, key).0.only_if(is_level)),
+                Count::of(T::select(is_level, units, -units)),
+            ];
+        }
         Self {
             estimate,
-            se: if_defined(jackknife.se),
+            se: se.defined_if(is_defined),
             jackknife_estimate: jackknife.debiased(estimate),
-            df: if_defined(design.df),
-            n: rows as i64,
-            n_omitted: omitted as i64,
-            status,
-            acceleration: if_defined(jackknife.acceleration),
-            units: jackknife.units as i64,
-            comparisons: design.comparisons as i64,
-            unit_share: design.unit_share,
+            df: design.df.defined_if(is_defined),
+            n,
+            n_omitted,
+            status: Count::of(T::select(is_defined, status, code(Status::Undefined))),
+            acceleration: jackknife.acceleration.defined_if(is_defined),
+            units: Count::of(jackknife.units),
+            comparisons: Count::of(design.comparisons),
             row_share: design.row_share,
             cluster_share: design.cluster_share,
             confined_share: design.confined_share,
-            scarce_level,
-            scarce_units,
+            scarce_level: scarce[0],
+            scarce_units: scarce[1],
         }
     }
 }

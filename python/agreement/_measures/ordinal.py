@@ -171,15 +171,17 @@ def _report(
     why_no_se = f"there is only one {unit}; it needs more"
     if np.any(made._units > 1):
         why_no_se = f"one {unit} is in all the pairs, or has all their weight; collect more data"
-    if "thin_level" in notes and np.any(made._units > 1):
-        dataset, level = notes["thin_level"]
+    is_lone = (made.status == _NO_SE) & (made._scarce_units == 1) & (made._scarce_level > 0)
+    if len(lone := np.flatnonzero(is_lone & (made._units > 1))):
+        dataset = lone[0]
+        level = notes["levels"][np.ravel(made._scarce_level)[dataset] - 1]
         place = tuple(map(int, np.unravel_index(dataset, np.shape(made.status) or 1)))
         label = (
             place if made.labels is None else arrays.listed(made.labels[dataset : dataset + 1])[0]
         )
         where = f" in dataset {label!r}" if np.ndim(made.status) else ""
         why_no_se = (
-            f"level {named(level.tolist())} of {name} is held by one {unit} only{where}; "
+            f"level {named([level])} of {name} is held by one {unit} only{where}; "
             "merge it with a neighbouring level, or collect more data"
         )
     if made._measure == "bsa":

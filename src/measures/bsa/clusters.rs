@@ -1,4 +1,4 @@
-//! Broad sense agreement without each cluster in turn, in O(n·L/8) for all of them together.
+//! Broad sense agreement without each cluster in turn, in O(nL) for all of them together.
 //!
 //! Deleting a cluster removes its rows and also raises the weight of every other row at its
 //! levels, from `v_r` to `v'_r`. Let `G_ir = Σ (y_i − r)·sign(x_i − x_j)` over the rows `j` at
@@ -9,228 +9,377 @@
 //! Σ_r ((v_r + v'_r)/2 · Q_r − v'_r·A_r)  +  the cluster's own pairs, weighted by v'
 //! ```
 //!
-//! One pass in indicator order finds `A` and `Ḡ` for eight levels `r` at a time.
+//! One pass in indicator order finds `A` and `Ḡ` for several levels `r` at a time.
 
-use fearless_simd::{f64x8, prelude::*};
-
-use super::pairs::{perfect_total, weighted_pairs};
-use super::sparse;
+use super::sums::{Moments, of_weights};
 use crate::error::Result;
-use crate::inference::{ROUNDING, Shares};
-use crate::order::{tag, tie_groups};
-use crate::runtime::memory::{cleared, refill, resized};
-use crate::runtime::simd::{Stored, WIDTH, total, vectorized};
-use crate::runtime::threads::Team;
-use crate::sample::{Cluster, Clusters, Sample};
+use crate::inference::{Jackknife, ROUNDING};
+use crate::measures::Worker;
+use crate::measures::sweep::{Partners, Span};
+use crate::runtime::lanes::{Indices, Lanes, added, inlined, mapped, powers};
+use crate::runtime::memory::{prefetch, zeroed};
+use crate::runtime::simd::vectorized;
+use crate::runtime::sums::sum;
+use crate::runtime::threads::{Team, take};
+use crate::sample::{Clusters, Rows, Sample, Stakes, UnitPairs};
 
-#[derive(Default)]
-pub struct Scratch {
-    /// Each level's rows, or 1 if they have weights, which add up to that.
-    level_weights: Vec<f64>,
-    /// `v'` of each member, once its cluster is deleted; NaN if its level is then gone.
-    raised: Vec<f64>,
-    /// The weight that the cluster at hand has at each of its levels.
-    deleted: Vec<f64>,
-    /// `A`, by cluster.
-    cluster_sums: Vec<Stored>,
-    /// `Ḡ`, by level.
-    level_means: Vec<Stored>,
-    /// Each cluster's next member.
-    cursors: Vec<u32>,
-    /// Each cluster's own pairs, and the size of its terms.
-    own_pairs: Vec<(f64, f64)>,
+/// Where a cluster's `v'` add up to more than this for each level, the terms above cancel too far.
+/// At most one cluster a level is so heavy, and the measure is computed anew without it.
+const HEAVY: f64 = 16.0;
+
+/// Clusters are met at random, so their sums are fetched this many positions ahead.
+const AHEAD: usize = 24;
+
+pub struct Deletion<'a, 'c, T: Lanes> {
+    pub sample: &'a Sample<'a, T>,
+    pub clusters: &'c Clusters<'c, T>,
+    /// By level: the pairs of a unit of its weight, that weight, and the clusters that hold it.
+    pub levels: &'a [[T; 3]],
+    pub estimate: T,
+    /// What turns a change in the weighted pairs into a change in the estimate.
+    pub scale: T,
 }
 
-/// 1 in the lane of `level` among the eight from `first` on, if it has one, and else 0.
-#[inline(always)]
-fn lane_of<S: Simd>(simd: S, level: usize, first: usize) -> f64x8<S> {
-    let here = distances(simd, level, first).simd_eq(0.0);
-    here.select(f64x8::splat(simd, 1.0), f64x8::splat(simd, 0.0))
-}
-
-/// `level − r` for the eight levels `r` from `first` on.
-#[inline(always)]
-fn distances<S: Simd>(simd: S, level: usize, first: usize) -> f64x8<S> {
-    f64x8::from_fn(simd, |lane| -(lane as f64)) + f64::from(level as i32 - first as i32)
-}
-
-impl Scratch {
-    /// Rows that have weights have no `shares`.
+impl<'c, T: Lanes> Deletion<'_, 'c, T> {
+    /// `raised` has room for each member's `v'`.
     pub fn delete(
-        &mut self,
-        sample: &Sample,
-        shares: Option<&Shares>,
-        clusters: &Clusters,
-        deviations: &mut [f64],
+        &self,
+        deviations: &mut [T],
+        (raised, [by_cluster, wide, by_level]): (&mut [T], [&mut Vec<T>; 3]),
+        worker: &mut Worker<T>,
         team: Team,
-    ) -> Result<f64> {
-        let (levels, perfect) = (sample.sizes.len() as f64, perfect_total(sample.sizes.len()));
-        self.raise_weights(sample, clusters, team)?;
-        let outputs = resized(&mut self.own_pairs, deviations.len())?;
-        clusters.each(outputs, &mut (), team, |(), cluster, (pairs, magnitude)| {
-            let deleted;
-            (*pairs, deleted) = weighted_pairs(cluster.entries, 0.0, |at, _| {
-                self.raised[cluster.first + at]
-            });
-            // The terms that cancel pair the weight deleted with all weights, at distances of up to
-            // `levels`. Their error grows with their number.
-            let terms = deleted * (levels + deleted) * levels / perfect;
-            *magnitude = terms * (1.0 + cluster.entries.len() as f64 / 32.0);
-            Ok(())
+    ) -> Result<(Jackknife<T>, UnitPairs<'c, T>)> {
+        let Self {
+            sample,
+            clusters,
+            scale,
+            ..
+        } = *self;
+        let (zero, count) = (sample.rows.zero, self.levels.len() as f64);
+        let sums = zero.table::<4>(by_cluster, clusters.slots())?;
+        self.sum_inside(raised, sums, worker, team)?;
+        for (deviation, &[own_pairs, ..]) in deviations.iter_mut().zip(&*sums) {
+            *deviation = own_pairs;
+        }
+        // A continuous outcome ends here, rather than after a pass for every few rows.
+        if deviations
+            .iter()
+            .flat_map(T::lanes)
+            .any(|pairs| !pairs.is_nan())
+        {
+            if T::COUNT == 1 && self.levels.len() > 4 {
+                self.add_changes::<8>(raised, deviations, [wide, by_level], team)?;
+            } else {
+                self.add_changes::<4>(raised, deviations, [wide, by_level], team)?;
+            }
+        }
+        zero.run(inlined!(|| {
+            let mut squares = zero;
+            for (cluster, &[_, deleted, _, size]) in sums.iter().enumerate() {
+                // The terms that cancel pair the weight deleted with all weights, at distances of up
+                // to the number of levels. Their error grows with their number.
+                let terms = deleted * (deleted + count) * count * scale;
+                let (mut change, mut noise) = (
+                    deviations[cluster] * scale,
+                    terms * (size * (1.0 / 32.0) + 1.0) * ROUNDING,
+                );
+                let is_heavy = deleted.is_above(HEAVY * count) & scale.is_above(0.0);
+                if T::any(is_heavy) {
+                    team.check()?;
+                    change = T::select(
+                        is_heavy,
+                        self.without(cluster, by_level)? - self.estimate,
+                        change,
+                    );
+                    noise = T::select(is_heavy, sample.drift() * 2.0, noise);
+                }
+                deviations[cluster] = change;
+                squares =
+                    squares + (noise * noise).only_if(Jackknife::has_unit(clusters.count, cluster));
+            }
+            // Running sums of weights, unlike those of counts, gather rounding errors.
+            let noise = (if sample.weights.is_some() {
+                squares * sample.n
+            } else {
+                squares
+            })
+            .sqrt();
+            let of_cluster = inlined!(|cluster: usize| powers(sums[cluster][2], zero.splat(1.0)));
+            let (stakes, total) = (
+                Stakes(sum(zero, sums.len(), team, of_cluster)?),
+                zero.splat(2.0),
+            );
+            Ok((
+                Jackknife::of(deviations, clusters.count, noise, team)?,
+                UnitPairs {
+                    clusters,
+                    stakes,
+                    total,
+                },
+            ))
+        }))
+    }
+
+    /// Finds each member's `v'`, which is NaN if its level goes with it. Sums by cluster its own
+    /// pairs, those `v'`, all its pairs, and its rows.
+    fn sum_inside(
+        &self,
+        mut raised: &mut [T],
+        mut sums: &mut [[T; 4]],
+        worker: &mut Worker<T>,
+        team: Team,
+    ) -> Result<()> {
+        let (zero, parts) = (self.sample.rows.zero, self.clusters.parts());
+        let tasks = parts.map(|(span, own)| {
+            (
+                take(&mut raised, span.len()),
+                take(&mut sums, own.len()),
+                span,
+                own.start,
+            )
+        });
+        team.each(tasks, worker, |worker, (raised, sums, span, first)| {
+            zero.run(inlined!(|| {
+                let (members, [scores, pairs]) =
+                    (self.clusters.members.span(span), &mut worker.scores);
+                let (scores, pairs) = (
+                    zero.resized(scores, raised.len())?,
+                    zero.resized(pairs, raised.len())?,
+                );
+                Span::of_segments(members).sweep(
+                    Partners::Sum,
+                    false,
+                    &mut worker.peers.sums(&members)?,
+                    raised,
+                )?;
+                for (at, &entry) in members.entries.iter().enumerate() {
+                    let ([per_weight, total, holders], mass) =
+                        (zero.gather_row(self.levels, entry), members.mass(at));
+                    let left = (total - raised[at] - mass).at_least(total * f64::EPSILON);
+                    raised[at] = (mass / left)
+                        .defined_if(holders.is_above(1.0))
+                        .only_if(mass.is_above(0.0));
+                    pairs[at] = mass * per_weight;
+                }
+                let inside = Span::of_segments(Rows {
+                    masses: Some(raised),
+                    ..members
+                });
+                inside.sweep(
+                    Partners::Earlier,
+                    true,
+                    &mut Moments::new(zero, zero),
+                    scores,
+                )?;
+                let terms = inlined!(|at: usize| [
+                    raised[at] * scores[at],
+                    raised[at],
+                    pairs[at],
+                    zero.splat(1.0)
+                ]);
+                members.segment_sums(sums, first, terms);
+                Ok(())
+            }))
         })?;
-        let mut squares = 0.0;
-        for (deviation, (pairs, magnitude)) in deviations.iter_mut().zip(outputs) {
-            *deviation = *pairs / perfect;
-            squares += *magnitude * *magnitude;
+        Ok(())
+    }
+
+    /// The estimate without one cluster.
+    #[cold]
+    fn without(&self, cluster: usize, buffer: &mut Vec<T>) -> Result<T> {
+        let (rows, zero) = (&self.sample.rows, self.sample.rows.zero);
+        zero.run(inlined!(|| {
+            let is_deleted = inlined!(|at: usize| zero
+                .of(self.clusters.of_position[at])
+                .equals(zero.splat(cluster as f64)));
+            let kept = inlined!(|at| [rows.mass(at).only_if(!is_deleted(at))]);
+            let totals = self
+                .sample
+                .level_sums(buffer, Team::ALONE, kept)?
+                .as_flattened();
+            of_weights(
+                self.sample,
+                zero,
+                inlined!(|at| kept(at)[0] / zero.gather(totals, rows.entries[at])),
+            )
+        }))
+    }
+
+    /// Adds the sum over the levels `r`, `N` at a time. Its terms come in their order, whatever `N` is.
+    fn add_changes<const N: usize>(
+        &self,
+        raised: &[T],
+        totals: &mut [T],
+        [by_cluster, by_level]: [&mut Vec<T>; 2],
+        team: Team,
+    ) -> Result<()> {
+        let (zero, mut member_at) = (self.sample.rows.zero, zeroed::<T::Index>(raised.len())?);
+        for (member, position) in (0..).zip(self.clusters.positions.unwrap_or_default()) {
+            (0..T::COUNT).for_each(|lane| *member_at[position.index(lane)].lane_mut(lane) = member);
         }
-        // A continuous outcome ends here, rather than after a pass for every eight rows.
-        if deviations.iter().all(|deviation| deviation.is_nan()) {
-            return Ok(f64::NAN);
-        }
-        if let Some(shares) = shares.filter(|_| sparse::pays(sample, clusters)) {
-            let (add, scale) = (&mut *deviations, 1.0 / perfect);
-            sparse::add_changes(
-                sample,
-                shares,
-                clusters,
-                &self.raised,
-                |cluster, part| add[cluster] += part * scale,
-                team,
-            )?;
-            return Ok(ROUNDING * squares.sqrt());
-        }
-        for first in (0..sample.sizes.len()).step_by(WIDTH) {
+        for first in (0..self.levels.len()).step_by(N) {
             if first > 0 {
                 team.check()?;
             }
-            cleared(&mut self.cluster_sums, deviations.len())?;
-            cleared(&mut self.level_means, sample.sizes.len())?;
-            refill(&mut self.cursors, clusters.starts.iter().copied())?;
-            vectorized!(simd => match sample.weights {
-                Some(weights) => self.sum_by_position(simd, sample, clusters, first, |at| weights[at]),
-                None => self.sum_by_position(simd, sample, clusters, first, |_| 1.0),
-            });
-            clusters.each(deviations, &mut (), team, |(), cluster, deviation| {
-                *deviation += vectorized!(simd => self.change(simd, sample, clusters, cluster, first)) / perfect;
-                Ok(())
-            })?;
-        }
-        Ok(ROUNDING * squares.sqrt())
-    }
-
-    fn raise_weights(&mut self, sample: &Sample, clusters: &Clusters, team: Team) -> Result<()> {
-        // Any finite weight will do for the lanes past the last level, which hold zeros.
-        let padded = resized(
-            &mut self.level_weights,
-            sample.sizes.len().next_multiple_of(WIDTH),
-        )?;
-        padded.fill(1.0);
-        for (weight, &size) in padded.iter_mut().zip(sample.sizes) {
-            *weight = if sample.weights.is_some() {
-                1.0
-            } else {
-                size.into()
+            let (sums, means) = (
+                zero.table::<N>(by_cluster, totals.len())?,
+                zero.table::<N>(by_level, self.levels.len())?,
+            );
+            let mut chunk = Chunk {
+                levels: [zero; N],
+                weights: [zero; N],
+                len: N.min(self.levels.len() - first),
             };
+            widely(
+                zero,
+                inlined!(|| {
+                    for (at, level) in (first..first + N).enumerate() {
+                        chunk.levels[at] = zero.splat(level as f64);
+                        chunk.weights[at] =
+                            self.levels.get(level).map_or(zero, |&[_, total, _]| total);
+                    }
+                    chunk.sum_by_position(self, (raised, &member_at), sums, means);
+                }),
+            );
+            self.clusters
+                .each(totals, &mut (), team, |(), span, first, totals| {
+                    let members = self.clusters.members.span(span.clone());
+                    widely(
+                        zero,
+                        inlined!(|| chunk.add_by_cluster(
+                            (&members, &raised[span]),
+                            [sums, means],
+                            totals,
+                            first
+                        )),
+                    );
+                    Ok(())
+                })?;
         }
-        let raised = resized(&mut self.raised, sample.entries.len())?;
-        clusters.each_with_members(
-            raised,
-            &mut self.deleted,
-            team,
-            |deleted: &mut Vec<f64>, cluster, raised| {
-                let (members, deleted) = (
-                    cluster.entries.iter().zip(cluster.peers),
-                    resized(deleted, sample.sizes.len())?,
-                );
-                let weight = |at| member_weight(sample, clusters, cluster.first + at);
-                if sample.weights.is_some() {
-                    cluster
-                        .entries
-                        .iter()
-                        .for_each(|&entry| deleted[tag(entry)] = 0.0);
-                    cluster
-                        .entries
-                        .iter()
-                        .enumerate()
-                        .for_each(|(at, &entry)| deleted[tag(entry)] += weight(at));
-                }
-                for (at, (raised, (&entry, &peers))) in raised.iter_mut().zip(members).enumerate() {
-                    let rows_left = sample.sizes[tag(entry)] - peers;
-                    let left = if sample.weights.is_some() {
-                        1.0 - deleted[tag(entry)]
-                    } else {
-                        rows_left.into()
-                    };
-                    *raised = if rows_left > 0 && left > ROUNDING {
-                        weight(at) / left
-                    } else {
-                        f64::NAN
-                    };
-                }
-                Ok(())
-            },
-        )
-    }
-
-    #[inline(always)]
-    fn sum_by_position<S: Simd>(
-        &mut self,
-        simd: S,
-        sample: &Sample,
-        clusters: &Clusters,
-        first: usize,
-        weight: impl Fn(usize) -> f64,
-    ) {
-        let (cursors, cluster_sums) = (&mut *self.cursors, &mut *self.cluster_sums);
-        let (level_means, levels) = (&mut *self.level_means, sample.sizes.len());
-        let is_level = distances(simd, levels, first).simd_gt(0.0);
-        let weights = f64x8::from_slice(simd, &self.level_weights[first..][..WIDTH]);
-        let mut balance = -is_level.select(weights, f64x8::splat(simd, 0.0));
-        for group in tie_groups(sample.entries) {
-            let mut tied = f64x8::splat(simd, 0.0);
-            for at in group.clone() {
-                tied += lane_of(simd, tag(sample.entries[at]), first) * weight(at);
-            }
-            for at in group {
-                let (entry, cluster) = (sample.entries[at], clusters.of_position[at] as usize);
-                let raised = self.raised[cursors[cluster] as usize];
-                cursors[cluster] += 1;
-                let parts = distances(simd, tag(entry), first) * (balance + tied);
-                level_means[tag(entry)].add(parts * weight(at));
-                cluster_sums[cluster].add(parts * raised);
-            }
-            balance += tied * 2.0;
-        }
-        for (sum, &weight) in level_means.iter_mut().zip(&self.level_weights) {
-            sum.set(sum.get(simd) / weight);
-        }
-    }
-
-    /// The part of a cluster's change that comes from the eight levels from `first` on.
-    #[inline(always)]
-    fn change<S: Simd>(
-        &self,
-        simd: S,
-        sample: &Sample,
-        clusters: &Clusters,
-        cluster: Cluster,
-        first: usize,
-    ) -> f64 {
-        let (mut means, mut deleted) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
-        for (member, &entry) in (cluster.first..).zip(cluster.entries) {
-            means += self.level_means[tag(entry)].get(simd) * self.raised[member];
-            deleted += lane_of(simd, tag(entry), first) * member_weight(sample, clusters, member);
-        }
-        let sizes = f64x8::from_slice(simd, &self.level_weights[first..][..WIDTH]);
-        let (weights, raised) = (sizes.recip(), (sizes - deleted).recip());
-        let sums = self.cluster_sums[cluster.index].get(simd);
-        total((weights + raised) * 0.5 * means - raised * sums)
+        Ok(())
     }
 }
 
+/// One dataset's levels are a vector too, which takes the processor's instructions.
 #[inline(always)]
-fn member_weight(sample: &Sample, clusters: &Clusters, member: usize) -> f64 {
-    sample
-        .weights
-        .map_or(1.0, |weights| weights[clusters.positions[member] as usize])
+fn widely<T: Lanes, R>(zero: T, work: impl FnOnce() -> R) -> R {
+    if T::COUNT == 1 {
+        vectorized!(work())
+    } else {
+        zero.run(work)
+    }
+}
+
+/// Some of the levels `r`, of which the first `len` exist, and their weights.
+struct Chunk<T, const N: usize> {
+    levels: [T; N],
+    weights: [T; N],
+    len: usize,
+}
+
+impl<T: Lanes, const N: usize> Chunk<T, N> {
+    /// A row's mass at its own level, and 0 at the others.
+    #[inline(always)]
+    fn at_level(&self, level: T, mass: T) -> [T; N] {
+        mapped(
+            self.levels,
+            inlined!(|other: T| mass.only_if(other.equals(level))),
+        )
+    }
+
+    /// Finds `A` by cluster and `Ḡ` by level.
+    #[inline(always)]
+    fn sum_by_position(
+        &self,
+        all: &Deletion<T>,
+        (raised, member_at): (&[T], &[T::Index]),
+        sums: &mut [[T; N]],
+        means: &mut [[T; N]],
+    ) {
+        let (rows, zero, cluster_at) = (
+            &all.sample.rows,
+            all.sample.rows.zero,
+            all.clusters.of_position,
+        );
+        // The weight at each level before the current value, and up to its end.
+        let (mut before, mut through) = ([zero; N], [zero; N]);
+        for (at, &cluster) in cluster_at.iter().enumerate() {
+            if let (1, Some(ahead)) = (T::COUNT, cluster_at.get(at + AHEAD)) {
+                prefetch(&raw const sums[ahead.index(0)][0], 1);
+                prefetch(&raw const sums[ahead.index(0)][N - 1], 1);
+                prefetch(&raw const raised[member_at[at + AHEAD].index(0)], 1);
+            }
+            let (mut is_open, mut next) = (!rows.is_tied(at), at);
+            for level in 0..N {
+                before[level] = T::select(is_open, through[level], before[level]);
+            }
+            while T::any(is_open) {
+                through = added(
+                    through,
+                    self.at_level(rows.level(next), rows.mass(next).only_if(is_open)),
+                );
+                next += 1;
+                is_open = is_open & rows.is_tied(next);
+            }
+            let (raised, mut scores) = (zero.gather(raised, member_at[at]), [zero; N]);
+            for level in 0..N {
+                let balance = before[level] + through[level] - self.weights[level];
+                scores[level] = (rows.level(at) - self.levels[level]) * balance;
+            }
+            T::scatter_add(
+                means,
+                rows.entries[at],
+                mapped(scores, inlined!(|score: T| score * rows.mass(at))),
+            );
+            T::scatter_add(
+                sums,
+                cluster,
+                mapped(scores, inlined!(|score: T| score * raised)),
+            );
+        }
+        for (sums, &[_, total, _]) in means.iter_mut().zip(all.levels) {
+            *sums = mapped(*sums, inlined!(|sum: T| sum / total));
+        }
+    }
+
+    /// Adds these levels' terms to the `totals` of the clusters from `first` on.
+    #[inline(always)]
+    fn add_by_cluster(
+        &self,
+        (members, raised): (&Rows<T>, &[T]),
+        [sums, means]: [&[[T; N]]; 2],
+        totals: &mut [T],
+        first: usize,
+    ) {
+        let zero = members.zero;
+        let reciprocals = mapped(self.weights, inlined!(|weight| zero.splat(1.0) / weight));
+        let (mut mean_sums, mut deleted) = ([zero; N], [zero; N]);
+        for (at, &cluster) in members.segments.unwrap_or_default().iter().enumerate() {
+            let own = zero.gather_row(means, members.entries[at]);
+            mean_sums = added(
+                mean_sums,
+                mapped(own, inlined!(|mean: T| mean * raised[at])),
+            );
+            deleted = added(deleted, self.at_level(members.level(at), members.mass(at)));
+            let is_last = members.is_edge(at + 1) | zero.mask(at + 1 == raised.len());
+            if !T::any(is_last) {
+                continue;
+            }
+            let mut terms = zero.gather_row(sums, cluster);
+            for (level, term) in terms.iter_mut().enumerate() {
+                let (weight, half) = (self.weights[level], mean_sums[level] * 0.5);
+                *term = half * reciprocals[level]
+                    + (half - *term) / (weight - deleted[level]).at_least(weight * f64::EPSILON);
+            }
+            let mut total = zero.by_lane(inlined!(
+                |lane| totals[cluster.index(lane) - first].lanes()[lane]
+            ));
+            for &term in &terms[..self.len] {
+                total = T::select(is_last, total + term, total);
+            }
+            T::scatter(totals.as_chunks_mut().0, cluster, first, [total]);
+            let restart = inlined!(|sum: T| sum.only_if(!is_last));
+            (mean_sums, deleted) = (mapped(mean_sums, restart), mapped(deleted, restart));
+        }
+    }
 }

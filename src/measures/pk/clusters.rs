@@ -1,86 +1,191 @@
-//! P_K without each cluster in turn, in O(n log L) for all of them together.
+//! P_K without each cluster in turn. A cluster's own pairs are a second sweep, with clusters as strata.
 
-use fearless_simd::prelude::*;
+use std::ops::Range;
 
-use super::tree::{Node, Tree};
-use super::{comparable, partners};
-use crate::error::Result;
-use crate::inference::ROUNDING;
-use crate::order::{tag, tie_groups};
-use crate::runtime::memory::cleared;
-use crate::runtime::simd::vectorized;
+use super::tree::{Higher, Sweep};
+use super::{Scored, Swept, Totals, split};
+use crate::error::{Error, Result};
+use crate::inference::{Jackknife, ROUNDING};
+use crate::measures::Worker;
+use crate::measures::sweep::{Partners, Span};
+use crate::runtime::lanes::{Indices, Lanes, inlined, powers};
+use crate::runtime::memory::resized;
+use crate::runtime::sums::{Values, sum};
 use crate::runtime::threads::Team;
-use crate::sample::{Clusters, Sample};
+use crate::sample::{Clusters, Pooling, Rows, Sample, Stakes, UnitPairs};
 
-#[derive(Default)]
-pub struct Scratch {
-    cluster_shares: Vec<i64>,
-    nodes: Vec<Node>,
-}
-
-impl Scratch {
-    pub fn delete(
-        &mut self,
-        sample: &Sample,
-        shares: &[i64],
-        clusters: &Clusters,
-        deviations: &mut [f64],
-        team: Team,
-    ) -> Result<f64> {
-        let cluster_shares = cleared(&mut self.cluster_shares, deviations.len())?;
-        for (&cluster, &share) in clusters.of_position.iter().zip(shares) {
-            cluster_shares[cluster as usize] += share;
+pub fn delete<'a, T: Swept>(
+    sample: &Sample<T>,
+    (scored, totals): (&Scored<T>, &Totals<T>),
+    clusters: &'a Clusters<'a, T>,
+    deviations: &mut [T],
+    (buffer, worker): (&mut Vec<T>, &mut Worker<T>),
+    team: Team,
+) -> Result<(Jackknife<T>, UnitPairs<'a, T>)> {
+    let zero = sample.rows.zero;
+    let is_nested = zero.run(inlined!(|| nests_strata(sample, clusters)));
+    let any_crosses = zero.run(inlined!(|| T::any(!is_nested)));
+    if any_crosses && sample.pooling != Pooling::Pairs {
+        return Err(Error::StrataCrossClusters);
+    }
+    // By cluster: the sum over its rows, and that over the pairs inside it.
+    let (scores, partners) = zero
+        .resized(buffer, 4 * clusters.slots())?
+        .as_chunks_mut::<2>()
+        .0
+        .split_at_mut(clusters.slots());
+    let rounds = [
+        (Higher::Against, Values::Each(&*scored.scores), &mut *scores),
+        (Higher::Alike, scored.partners(sample), &mut *partners),
+    ];
+    // Whole numbers of partners are the same for every indicator.
+    let are_known =
+        !clusters.is_new && sample.weights.is_none() && sample.pooling == Pooling::Pairs;
+    for (higher, values, table) in rounds.into_iter().take(if are_known { 1 } else { 2 }) {
+        clusters.each(table, worker, team, |worker, span, first, table| {
+            let round = Round {
+                sample,
+                clusters,
+                span,
+                first,
+            };
+            round.add_up(values, any_crosses.then_some(higher), table, worker)
+        })?;
+    }
+    zero.run(inlined!(|| {
+        // A pair inside the cluster is among those of both its rows, but is lost only once.
+        let lost = inlined!(|[all, inside]: [T; 2]| all - T::select(is_nested, all * 0.5, inside));
+        let mut squares = zero;
+        for ((deviation, &score), &partners) in deviations.iter_mut().zip(&*scores).zip(&*partners)
+        {
+            let size;
+            [*deviation, size, _] =
+                totals.deviation(split(lost(score), lost(partners), totals.drift * 4.0));
+            squares = squares + size * size;
         }
-        let all_shares = i128::from(cluster_shares.iter().sum::<i64>());
-        let all_pairs = i128::from(comparable(sample));
-        self.nodes.clear();
-        clusters.each(
-            deviations,
-            &mut self.nodes,
-            team,
-            |nodes, cluster, deviation| {
-                let members = cluster.entries;
-                let inside = vectorized!(simd => {
-                    Tree::new(simd, sample.sizes.len(), nodes).map(
-                        #[inline(always)]
-                        |tree| net_concordant(tree, members),
-                    )
-                })?;
-                // A pair inside the cluster is in the shares of both its rows, but is lost only once.
-                let lost_shares = 2 * i128::from(cluster_shares[cluster.index] - inside);
-                let lost_pairs = members.iter().zip(cluster.peers).map(|(&entry, &peers)| {
-                    let inside = members.len() as i64 - i64::from(peers);
-                    2 * partners(sample, sample.sizes[tag(entry)]) - inside
-                });
-                let lost_pairs = i128::from(lost_pairs.sum::<i64>());
-                let change = all_shares * lost_pairs - lost_shares * all_pairs;
-                // With no pair left this is 0/0.
-                let change =
-                    i64::try_from(change).map_or_else(|_| change as f64, |change| change as f64);
-                *deviation = change
-                    / (2.0 * (all_pairs as i64) as f64 * ((all_pairs - lost_pairs) as i64) as f64);
-                Ok(())
+        let of_cluster = inlined!(|cluster: usize| powers(partners[cluster][0], zero.splat(1.0)));
+        let stakes = Stakes(sum(zero, partners.len(), team, of_cluster)?);
+        let total = T::select(is_nested, zero.splat(1.0), zero.splat(2.0));
+        let jackknife = Jackknife::of(deviations, clusters.count, squares.sqrt() * ROUNDING, team)?;
+        Ok((
+            jackknife,
+            UnitPairs {
+                clusters,
+                stakes,
+                total,
             },
-        )?;
-        let squares = deviations.iter().map(|deviation| deviation * deviation);
-        Ok(ROUNDING * squares.sum::<f64>().sqrt())
+        ))
+    }))
+}
+
+/// Some of the members, from the cluster `first` on.
+struct Round<'a, T: Lanes> {
+    sample: &'a Sample<'a, T>,
+    clusters: &'a Clusters<'a, T>,
+    span: Range<usize>,
+    first: usize,
+}
+
+impl<T: Swept> Round<'_, T> {
+    /// Sums the rows' `values` by cluster, and those that a sweep `inside` each cluster gives.
+    fn add_up(
+        &self,
+        values: Values<T>,
+        inside: Option<Higher>,
+        table: &mut [[T; 2]],
+        worker: &mut Worker<T>,
+    ) -> Result<()> {
+        let Self {
+            sample,
+            clusters,
+            span,
+            first,
+        } = self;
+        let (members, zero, [gathered, own]) = (
+            clusters.members.span(span.clone()),
+            sample.rows.zero,
+            &mut worker.scores,
+        );
+        let (gathered, own) = (
+            zero.resized(gathered, span.len())?,
+            zero.resized(own, span.len())?,
+        );
+        if let Some(higher) = inside {
+            let mut rows = members;
+            if let (Some(strata), Some(positions)) = (sample.rows.segments, clusters.positions) {
+                rows.segments = Some(parted(
+                    &members,
+                    strata,
+                    &positions[span.clone()],
+                    &mut worker.segments,
+                )?);
+            }
+            let sweeps = &mut [Sweep(higher, Partners::Earlier, own)];
+            T::sweep(
+                Span::of_segments(rows),
+                sample.weights.is_none(),
+                sweeps,
+                &mut worker.trees,
+            )?;
+        }
+        zero.run(inlined!(|| {
+            // Fetching scattered values in a loop of its own keeps many fetches under way.
+            let values = match (values, clusters.positions) {
+                (Values::Each(values), Some(positions)) => {
+                    for (value, &position) in gathered.iter_mut().zip(&positions[span.clone()]) {
+                        *value = zero.gather(values, position);
+                    }
+                    Values::Each(gathered)
+                }
+                (Values::Each(values), None) => Values::Each(&values[span.clone()]),
+                (Values::Indexed(levels, _), _) => Values::Indexed(levels, members.entries),
+                (same, _) => same,
+            };
+            table.fill([zero; 2]);
+            let terms =
+                inlined!(|at| [members.mass(at) * values.at(at), members.mass(at) * own[at]]);
+            members.segment_sums(table, *first, terms);
+        }));
+        Ok(())
     }
 }
 
-/// Concordant less discordant pairs among some rows. Leaves the tree empty, as it found it.
+/// Whether there are strata, each of which lies inside one cluster.
 #[inline(always)]
-fn net_concordant<S: Simd>(mut tree: Tree<S, true>, entries: &[u32]) -> i64 {
-    let mut net = 0;
-    for group in tie_groups(entries) {
-        for &entry in &entries[group.clone()] {
-            net += i64::from(tree.below_less_above(tag(entry)));
-        }
-        for &entry in &entries[group] {
-            tree.add(tag(entry), 1);
+fn nests_strata<T: Lanes>(sample: &Sample<T>, clusters: &Clusters<T>) -> T::Mask {
+    let mut is_nested = sample.rows.zero.mask(sample.rows.segments.is_some());
+    if sample.rows.segments.is_some() && clusters.positions.is_some() {
+        let by_cluster = Rows {
+            segments: Some(clusters.of_position),
+            ..sample.rows
+        };
+        for at in 1..sample.rows.entries.len() {
+            is_nested = is_nested & (sample.rows.is_edge(at) | !by_cluster.is_edge(at));
         }
     }
-    for &entry in entries {
-        tree.add(tag(entry), -1);
+    is_nested
+}
+
+/// Segments for the members of clusters that also end where their strata do.
+fn parted<'a, T: Lanes>(
+    members: &Rows<T>,
+    strata: &[T::Index],
+    positions: &[T::Index],
+    buffer: &'a mut Vec<u32>,
+) -> Result<&'a [T::Index]> {
+    let segments: &mut [T::Index] =
+        bytemuck::cast_slice_mut(resized(buffer, positions.len() * T::COUNT)?);
+    let clusters = members.segments.unwrap_or_default();
+    for lane in 0..T::COUNT {
+        let (mut last, mut segment) = ((0, 0), 0);
+        for (at, slot) in segments.iter_mut().enumerate() {
+            let both = (
+                clusters[at].lane(lane),
+                strata[positions[at].index(lane)].lane(lane),
+            );
+            segment += u32::from(std::mem::replace(&mut last, both) != both);
+            *slot.lane_mut(lane) = segment;
+        }
     }
-    net
+    Ok(segments)
 }
