@@ -6,7 +6,9 @@ from typing import NamedTuple
 import hard_designs
 import matplotlib.pyplot as plt
 import numpy as np
+import planning
 import random_designs
+import raters
 import real_designs
 import study_designs
 from pages import DOCS, publish, table
@@ -182,3 +184,5 @@ if __name__ == "__main__":
     hard_cases()
     simulated_data()
     bootstrap()
+    raters.main()
+    planning.main()

@@ -115,12 +115,11 @@ def reader_studies(designs=DESIGNS, replicates=REPLICATES):
         )
         rows.append(
             [
-                name,
-                spread,
+                f"{name}, {spread}",
                 f"{usual[..., 0].min():.2f}",
-                *(f"{np.median(each):.3f}, {each.min():.3f}" for each in own[..., 0].T),
+                *(f"{np.median(each):.3f}/{each.min():.3f}" for each in own[..., 0].T),
                 f"{np.median(own[..., 1] / usual[..., 1]):.2f}",
-                f"{usual[:, 1, 2].mean():.2f}, {own[:, 1, 2].mean():.2f}",
+                f"{usual[:, 1, 2].mean():.2f}/{own[:, 1, 2].mean():.2f}",
             ]
         )
     return rows, random[1:, ..., 0].min()
@@ -136,7 +135,7 @@ def cost():
 
 def main():
     rows, least = reader_studies()
-    heading = ["raters", "who differ", "fixed: least", *TARGETS, "width", "power"]
+    heading = ["raters, who differ", "fixed", *TARGETS, "width", "power"]
     publish("coverage.md", "raters", table(heading, rows))
     print(f"{'met   ' if least >= LEAST else 'MISSED'} random raters cover {LEAST}: {least:.3f}")
 
