@@ -19,8 +19,8 @@ _SHORT = 2048
 
 def read(data: Any, name: str, *, compound: bool = False) -> Column:
     """Read one argument, without a copy if it can. With `compound`, a tuple is one label."""
-    if type(data) is np.ndarray:
-        return from_array(data, None, name)
+    if type(data) in (np.ndarray, int):
+        return from_array(np.asarray(data), None, name)
     if container := container_of((data := unwrapped(data)).__class__):
         return _from_container(data, container, name)
     if isinstance(data, Sequence) and not isinstance(data, (str, bytes, range)):
