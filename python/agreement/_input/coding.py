@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import itertools
+import operator
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -163,7 +164,11 @@ def from_categories(codes: Array, categories: list[Any], name: str, is_ordered: 
 
 def ascending(column: Column) -> Column:
     """Put a categorical's labels in ascending order."""
-    if text := _core.factorize_text(labels := column.label_list()):
+    labels = column.label_list()
+    with contextlib.suppress(TypeError):
+        if all(map(operator.lt, labels, labels[1:])):
+            return column
+    if text := _core.factorize_text(labels):
         return column._replace(values=recode(column.values, text[0]), labels=text[1])
     coded = _coded(column.values, labels, column.name)
     return column._replace(values=coded.values, labels=coded.labels)
