@@ -113,18 +113,26 @@ def on_columns(
         shared |= {"_has_strata": "strata" in design, "_has_weights": "weights" in design}
     if len(met) and (outcome.labels is not None or outcome.dtype is not None):
         shared["levels"] = labels_of(outcome, met)
-    if level_pairs:
-        if len(levels := arrays.listed(labels_of(outcome, notes["groups"]))) < 2:
-            raise UndefinedError(f"outcome {gaps.TOO_FEW_LEVELS}")
-        shared["labels"] = frozen(arrays.objects(list(itertools.combinations(levels, 2))))
-    elif columns[0].names is not None:
+    if columns[0].names is not None and not level_pairs:
         shared["labels"] = datasets_of(columns[0], request.axis, replies[0]["n"].shape)
     results = [finished(kind, fields | shared) for fields in replies]
+    if level_pairs:
+        results = [_between_levels(results[0], outcome, notes["groups"], met)]
     if len(columns) > 1 and np.any(results[0].n_omitted):
         notes["gaps"] = count_missing(given.columns())
     if gaps.has_gaps(results[0]):
         _report(results[0], notes, outcome, declared, design)
     return results, notes
+
+
+def _between_levels(areas: R, outcome: Column, given: Array, met: Array) -> R:
+    """Label the areas of each two `given` levels, and keep those of levels whose rows are used."""
+    if len(met) < 2:
+        raise UndefinedError(f"outcome {gaps.TOO_FEW_LEVELS}")
+    if len(met) < len(given):
+        areas = areas[np.isin(given, met)[np.array(np.triu_indices(len(given), 1))].all(axis=0)]
+    pairs = itertools.combinations(arrays.listed(labels_of(outcome, met)), 2)
+    return finished(type(areas), vars(areas) | {"labels": frozen(arrays.objects(list(pairs)))})
 
 
 def on_tables(kind: type[R], data: object, outcome: TableAxis, request: _core.Request) -> R:
