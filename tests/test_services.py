@@ -442,3 +442,22 @@ def test_subnormal_numbers_stay_apart_when_the_host_flushes_them_to_zero():
             assert len({ag.pk(values, y, nan_policy="omit").se for values in gaps}) == 1
             assert ag.pk(ranks, y, cluster=x).n_clusters == 3000
     """)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about glibc's thresholds")
+@pytest.mark.parametrize("option", ["weights=1 + y", "cluster=y", "pseudovalues=True"])
+def test_a_call_leaves_the_hosts_allocator_alone(option):
+    """Blocks of 8 MiB go back to the system when freed, unless a larger one was freed before."""
+    code = f"""
+import numpy as np, agreement as ag
+def resident():
+    return int(open("/proc/self/status").read().split("VmRSS:")[1].split()[0]) / 1024
+y = np.arange(40_000) % 5
+ag.pk(np.sin(np.arange(len(y))), y, {option})
+before = resident()
+blocks = [(np.ones(1 << 20), np.ones(1 << 13)) for _ in range(25)]
+kept = [small for _, small in blocks]
+del blocks
+print(resident() - before)
+"""
+    assert float(subprocess.check_output([sys.executable, "-c", code])) < 20

@@ -259,3 +259,50 @@ def test_with_patients_as_strata_and_clusters_a_bootstrap_of_patients_agrees_wit
     resamples = (values.reshape(40, 8)[drawn].reshape(4000, -1) for values in (x, y))
     expected = ag.pk(*resamples, strata=patient).estimate.std()
     assert ag.pk(x, y, strata=patient, cluster=patient).se == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize("heavy", [1e2, 1e5, 1e7, 1e12])
+@pytest.mark.parametrize("x", [[2, 1, 3, 5, 4, 6], [1, 6, 3, 2, 4, 5]])
+def test_a_cluster_that_outweighs_the_rest_keeps_the_standard_error_of_bsa(heavy, x):
+    y, weights = np.array([0, 1] * 3), np.array([heavy, heavy, 1, 1, 1, 1])
+    design = {"cluster": [0, 0, 1, 1, 2, 2], "weights": weights}
+    _, pseudovalues, se = literal("bsa", np.array(x), y, design)
+    found = ag.bsa(x, y, pseudovalues=True, **design)
+    assert_close([found.se, *found.pseudovalues], [se, *pseudovalues], 1e-9)
+    assert found.se > 0.1
+
+
+@each_measure
+@pytest.mark.parametrize("clustered", [False, True])
+def test_no_weights_give_a_false_zero(name, clustered):
+    rng = np.random.default_rng(0)
+    x, y = noisy((400, 8), 2)
+    weights = 10.0 ** rng.choice([0, 0, 0, 4, 7, 11, 15], x.shape)
+    cluster = np.arange(8) // 2 if clustered else None
+    found = MEASURES[name](x, y, weights=weights, cluster=cluster)
+    for at in np.flatnonzero(found.status < ag.Status.NO_SE):
+        design = {"weights": weights[at], "cluster": cluster}
+        se = literal(name, x[at], y[at], design)[2]
+        assert found.se[at] == pytest.approx(se, rel=0.01, abs=1e-6)
+    assert np.mean(found.status < ag.Status.NO_SE) > 0.6
+
+
+def test_level_areas_leave_out_a_level_whose_rows_are_not_used():
+    x, y = noisy(60)
+    expected = ag.level_areas(x[y != 1], y[y != 1])
+    for found in (
+        ag.level_areas(x, y, weights=y != 1),
+        ag.level_areas(np.where(y == 1, np.nan, x), y, nan_policy="omit"),
+    ):
+        assert found.labels.tolist() == [(0, 2), (0, 3), (2, 3)]
+        assert_close([found.estimate, found.se], [expected.estimate, expected.se])
+    with pytest.raises(ag.UndefinedError, match="fewer than two levels"):
+        ag.level_areas(x, y, weights=y == 1)
+
+
+@pytest.mark.parametrize("datasets", [2, 16])
+def test_the_warning_names_the_dataset_that_lacks_its_standard_error(datasets):
+    y = np.tile([0, 0, 1, 1, 2, 2], (datasets, 1))
+    y[0], y[1] = [0, 1, 1, 1, 1, 1], [0, 0, 1, 1, 1, 2]
+    with pytest.warns(ag.UndefinedWarning, match=r"level 2 of .* only in dataset \(1,\)"):
+        ag.bsa(X, y)

@@ -22,6 +22,9 @@ use crate::runtime::sums::{Formula, Items, Values, sum};
 use crate::runtime::threads::Team;
 use crate::sample::{Design, LevelWeights, Pooling, Sample, Stakes};
 
+/// Where a unit leaves less than this of the weight of the pairs, rounding shows in what is left.
+const LEAST_LEFT: f64 = 1e-9;
+
 pub struct Pk;
 
 impl Measure for Pk {
@@ -241,7 +244,7 @@ impl<T: Lanes> Totals<T> {
             all,
             agree: agree / all,
             disagree: disagree / all,
-            nothing: all * drift.at_least(all.splat(ROUNDING)),
+            nothing: all * drift.at_least(all.splat(if are_whole { ROUNDING } else { LEAST_LEFT })),
             drift,
         }
     }
