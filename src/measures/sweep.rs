@@ -56,11 +56,50 @@ pub fn never<R>(_: usize) -> R {
 
 /// What ends with a row.
 #[derive(Clone, Copy)]
-pub struct Ends<M> {
+pub struct Ends<T: Lanes> {
     /// Only then do the rows of its value count against later ones, so that ties score nothing.
-    pub value: M,
+    pub value: T::Mask,
     /// The sums then start again.
-    pub segment: M,
+    pub segment: T::Mask,
+    /// For sums of integers, the same as all ones where the value goes on, and where the segment does.
+    pub go_on: [T::Index; 2],
+}
+
+impl<T: Lanes> Ends<T> {
+    /// Of a row that ties with none, in a segment that goes on.
+    #[inline(always)]
+    pub fn of_value(zero: T) -> Self {
+        Self {
+            value: zero.mask(true),
+            segment: zero.mask(false),
+            go_on: [T::Index::all(0), T::Index::all(u32::MAX)],
+        }
+    }
+
+    /// Of the boundary before the position `later`.
+    #[inline(always)]
+    fn before(rows: &Rows<T>, later: usize, with_ties: bool) -> Self {
+        let mut ends = Self {
+            segment: rows.is_edge(later),
+            ..Self::of_value(rows.zero)
+        };
+        if let Some(entry) = rows.entries.get(later).filter(|_| with_ties) {
+            (ends.value, ends.go_on[0]) = (
+                !rows.is_tied(later),
+                entry.map(inlined!(|entry| (entry as i32 >> 31) as u32)),
+            );
+        }
+        if let Some([one, other]) = rows
+            .segments
+            .and_then(|ids| ids.get(later.wrapping_sub(1)..=later))
+        {
+            for lane in 0..T::COUNT {
+                *ends.go_on[1].lane_mut(lane) =
+                    u32::from(one.lane(lane) == other.lane(lane)).wrapping_neg();
+            }
+        }
+        ends
+    }
 }
 
 /// Running sums over the rows that have been passed.
@@ -71,7 +110,7 @@ pub trait Sums<T: Lanes, W = T> {
         &mut self,
         row: (T::Index, W),
         earlier: impl Fn(usize) -> (T::Index, W),
-        ends: Ends<T::Mask>,
+        ends: Ends<T>,
     ) -> W;
 
     fn clear(&mut self);
@@ -83,10 +122,7 @@ pub trait Sums<T: Lanes, W = T> {
     /// Starts from a weight at each level.
     #[inline(always)]
     fn open(&mut self, rows: &Rows<T>, weight: impl Fn(usize) -> W) {
-        let ends = Ends {
-            value: rows.zero.mask(true),
-            segment: rows.zero.mask(false),
-        };
+        let ends = Ends::of_value(rows.zero);
         for level in 0..rows.levels {
             self.step((T::Index::all(level as u32), weight(level)), never, ends);
         }
@@ -121,26 +157,13 @@ pub fn pass<T: Lanes, W: Copy>(
     });
     if !with_ties && rows.segments.is_none() {
         for step in 0..entries.len() {
-            visit(
-                step,
-                Ends {
-                    value: zero.mask(true),
-                    segment: zero.mask(false),
-                },
-            )?;
+            visit(step, Ends::of_value(zero))?;
         }
         return Ok(());
     }
     for step in 0..entries.len() {
         let later = position(step) + usize::from(!backward);
-        let value = !(rows.is_tied(later) & zero.mask(with_ties));
-        visit(
-            step,
-            Ends {
-                value,
-                segment: rows.is_edge(later),
-            },
-        )?;
+        visit(step, Ends::before(rows, later, with_ties))?;
     }
     Ok(())
 }
@@ -370,7 +393,7 @@ impl<T: Lanes> Sums<T> for Peers<'_, T> {
         &mut self,
         (entry, weight): (T::Index, T),
         _: impl Fn(usize) -> (T::Index, T),
-        ends: Ends<T::Mask>,
+        ends: Ends<T>,
     ) -> T {
         let [segment, passed] = weight.gather_row(self.table, entry);
         let passed = T::choose(segment.equals(self.segment), passed, weight.splat(0.0));

@@ -40,13 +40,6 @@ impl Extent {
         })
     }
 
-    /// For a grid that cuts no gap out, and so keeps zero apart from its neighbours when coarsened.
-    #[inline(always)]
-    #[must_use]
-    pub fn uncut(self) -> Self {
-        Self { nearest: 0, ..self }
-    }
-
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
         Self {

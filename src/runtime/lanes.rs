@@ -31,7 +31,7 @@ pub const FLAG: u32 = 1 << 31;
 pub const WHOLE: f64 = (3u64 << 51) as f64;
 
 /// An index or a count for each lane.
-pub trait Indices: Pod + Send + Sync {
+pub trait Indices: Pod + PartialEq + Send + Sync {
     fn all(value: u32) -> Self;
     fn lane(&self, lane: usize) -> u32;
     fn lane_mut(&mut self, lane: usize) -> &mut u32;

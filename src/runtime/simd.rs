@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Level, f64x8, i64x8, prelude::*};
+use fearless_simd::{Level, f64x8, prelude::*};
 
 /// The best this processor has, unless `AGREEMENT_SIMD` asks for less.
 pub static LEVEL: LazyLock<Level> = LazyLock::new(|| {
@@ -50,22 +50,5 @@ impl Stored {
     #[inline(always)]
     pub fn add<S: Simd>(&mut self, vector: f64x8<S>) {
         self.set(self.get(vector.simd) + vector);
-    }
-}
-
-/// A vector of integers in memory, on a cache line of its own.
-#[derive(Clone, Copy, Default, Zeroable)]
-#[repr(C, align(64))]
-pub struct Words(pub [i64; WIDTH]);
-
-impl Words {
-    #[inline(always)]
-    pub fn get<S: Simd>(&self, simd: S) -> i64x8<S> {
-        i64x8::load_array_ref(simd, &self.0)
-    }
-
-    #[inline(always)]
-    pub fn of<S: Simd>(vector: i64x8<S>) -> Self {
-        Self(vector.to_array())
     }
 }

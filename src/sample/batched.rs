@@ -1,36 +1,26 @@
 //! Eight short datasets in indicator order, one in each lane of a vector.
 
-use fearless_simd::{Bytes, SimdBase, SimdMask, SimdSplit, i64x8, u32x8, u32x16};
+use fearless_simd::{Bytes, SimdBase, SimdMask, u32x8};
 use ndarray::ArrayView2;
 
-use super::{Pooling, Regrouped, Rows, Sample, Ties};
+use super::batched_order::{BatchedSorter, Index, Order, Packing};
+use super::{Pooling, Rows, Sample, Ties};
 use crate::error::Result;
 use crate::input::{Column, Encoding, Selection, scale_of};
-use crate::order::across::{LONGEST, MARK, Network, order_marked, transpose};
+use crate::order::across::LONGEST;
 use crate::order::{Codes, Extent, Grid, Sorter, TIED};
-use crate::runtime::lanes::{Indices, Lanes, inlined};
+use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::{cleared, refill, resized};
-use crate::runtime::simd::{WIDTH, Words, vectorized};
+use crate::runtime::simd::{WIDTH, vectorized};
 use crate::runtime::threads::Team;
 
 pub const MOST_BATCHED_ROWS: usize = LONGEST;
-pub const MOST_BATCHED_LEVELS: usize = 1 << LEVEL_BITS;
-
-/// A word to sort is a row's stratum, above a prefix of the indicator, above the row's number, above
-/// its level. Padding is a stratum after all others.
-const LEVEL_BITS: u32 = 4;
-const SUFFIX_BITS: u32 = LEVEL_BITS + LONGEST.ilog2();
-
-type Index = [u32; WIDTH];
-
-#[derive(Clone, Copy, bytemuck::Zeroable)]
-#[repr(align(32))]
-struct Narrow(Index);
+pub const MOST_BATCHED_LEVELS: usize = 16;
 
 /// The columns of eight datasets, each as its lanes' keys end to end.
 #[derive(Default)]
 pub struct Batched {
-    /// The positions: the rows of the longest dataset, or a few more.
+    /// The positions: the rows of the longest dataset.
     len: usize,
     /// The rows that each lane was given, and those that it uses.
     pub given: [usize; WIDTH],
@@ -38,22 +28,18 @@ pub struct Batched {
     /// The places of those, in a lane that leaves any out.
     used: [Vec<u32>; WIDTH],
     indicators: Vec<Vec<i64>>,
-    /// First the outcome's keys, and then the words' strata and levels.
-    suffixes: Vec<i64>,
+    outcome: Vec<i64>,
     pub level_keys: Vec<i64>,
     weights: Option<Weights>,
     pub cluster: Option<Labels>,
     pub strata: Option<Labels>,
-    prefix_bits: u32,
-    lines: Vec<i64>,
-    words: Vec<Words>,
-    /// For each indicator, the entry and the row at each position.
-    orders: Vec<[Vec<Index>; 2]>,
-    /// The same, by cluster.
-    pub regrouped: Vec<Regrouped<Index>>,
-    narrow_words: Vec<Narrow>,
-    /// By length.
-    networks: Vec<Network>,
+    /// Nonzero at each row to leave out.
+    struck: Vec<i64>,
+    /// The words to sort, but for their prefixes.
+    words: Vec<u32>,
+    network: BatchedSorter,
+    /// One for each indicator.
+    pub orders: Vec<Order>,
     sorter: Sorter,
 }
 
@@ -156,13 +142,7 @@ impl Batched {
     ) -> Result<bool> {
         let whole = sources.outcome.rows();
         self.given = rows.map_or([whole; WIDTH], |rows| rows.map(|rows| rows.len(whole)));
-        let longest = self.given.into_iter().max().unwrap_or(0);
-        // Few lengths need few networks.
-        let len = if rows.is_some() {
-            longest.next_multiple_of(4)
-        } else {
-            longest
-        };
+        let len = self.given.into_iter().max().unwrap_or(0);
         (self.len, self.sizes) = (len, self.given);
         self.indicators
             .resize_with(sources.indicators.len(), Vec::new);
@@ -177,13 +157,12 @@ impl Batched {
             .map(|column| (column, &mut self.strata.get_or_insert_default().keys));
         let mut columns: Vec<_> = weights.into_iter().chain(cluster).chain(strata).collect();
         columns.extend(
-            [(sources.outcome, &mut self.suffixes)]
+            [(sources.outcome, &mut self.outcome)]
                 .into_iter()
                 .chain(sources.indicators.iter().zip(&mut self.indicators)),
         );
 
-        // Nonzero at each row to leave out.
-        let (struck, mut any_struck) = (resized(&mut self.lines, WIDTH * len)?, false);
+        let (struck, mut any_struck) = (resized(&mut self.struck, WIDTH * len)?, false);
         for (at, (column, keys)) in columns.iter_mut().enumerate() {
             let keys = resized(keys, WIDTH * len)?;
             let mut is_missing = rows.is_none() && column.read_datasets(first, keys);
@@ -239,16 +218,20 @@ impl Batched {
         let are_weights = sources
             .weights
             .map_or(Ok(true), |column| self.scale_weights(column.encoding()))?;
-        let mut suits = are_weights && vectorized!(self.make_suffixes());
+        resized(&mut self.words, WIDTH * len)?;
+        let Some(packing) = vectorized!(self.make_words()).filter(|_| are_weights) else {
+            return Ok(false);
+        };
         self.orders
-            .resize_with(sources.indicators.len(), Default::default);
-        for indicator in 0..sources.indicators.len() {
-            suits = suits && self.sort(indicator)?;
-            if suits && self.cluster.is_some() {
-                self.regroup(indicator)?;
+            .resize_with(sources.indicators.len(), Order::default);
+        for (keys, order) in self.indicators.iter().zip(&mut self.orders) {
+            self.network
+                .sort((keys, &self.words), packing, self.sizes, order)?;
+            if let Some(clusters) = &self.cluster {
+                self.network.regroup(&clusters.of_row, packing, order)?;
             }
         }
-        Ok(suits)
+        Ok(true)
     }
 
     /// With `are_whole`, every lane has all rows of its line.
@@ -308,144 +291,53 @@ impl Batched {
         Ok(are_weights)
     }
 
-    /// Tells whether the levels are few, and lie on a small grid.
+    /// `None` unless the levels are few, and lie on a small grid.
     #[inline(always)]
-    fn make_suffixes(&mut self) -> bool {
-        let (grid, keys) = (Grid::exact(Extent::of(&self.suffixes)), &mut *self.suffixes);
+    fn make_words(&mut self) -> Option<Packing> {
+        let (grid, mut held) = (Grid::exact(Extent::of(&self.outcome)), 0u64);
         if grid.last >= u64::BITS.into() {
-            return false;
+            return None;
         }
-        let mut held = 0u64;
-        for key in &mut *keys {
-            *key = grid.slot(*key) as i64;
-            held |= 1 << (*key & 63);
+        for (word, &key) in self.words.iter_mut().zip(&self.outcome) {
+            *word = grid.slot(key) as u32;
+            held |= 1 << (grid.slot(key) & 63);
         }
         if held.count_ones() as usize > MOST_BATCHED_LEVELS {
-            return false;
+            return None;
         }
         let mut level_of_slot = [0; 64];
         self.level_keys.clear();
         for slot in (0..grid.slots()).filter(|slot| held >> slot & 1 == 1) {
-            level_of_slot[slot] = self.level_keys.len() as i64;
+            level_of_slot[slot] = self.level_keys.len() as u32;
             self.level_keys.push(grid.key(slot));
         }
         if self.level_keys.len() < grid.slots() {
-            for slot in &mut *keys {
+            for slot in &mut self.words {
                 *slot = level_of_slot[*slot as usize % 64];
             }
         }
-        let padding = self.strata.as_ref().map_or(1, |strata| strata.sizes.len());
-        let shift = MARK.ilog2() - padding.ilog2() - 1;
-        self.prefix_bits = shift - SUFFIX_BITS;
-        for (lane, words) in keys.chunks_mut(self.len).enumerate() {
-            if let Some(strata) = &self.strata {
-                for (word, strata) in words.iter_mut().zip(&strata.of_row) {
-                    *word |= i64::from(strata[lane]) << shift;
-                }
+        let strata = self.strata.as_ref().filter(|strata| strata.sizes.len() > 1);
+        let packing = Packing::new(
+            self.level_keys.len(),
+            self.len,
+            strata.map_or(1, |strata| strata.sizes.len()),
+        );
+        for (lane, words) in self.words.chunks_mut(self.len).enumerate() {
+            for (row, word) in (0..).zip(&mut *words) {
+                *word |= row << packing.level;
             }
-            // Padding has no level, and its prefixes must not tie.
-            for (row, word) in (0..).zip(&mut words[self.sizes[lane]..]) {
-                *word = (padding as i64) << shift | row << SUFFIX_BITS;
+            for (word, stratum) in words
+                .iter_mut()
+                .zip(strata.map_or(&[][..], |strata| &strata.of_row))
+            {
+                *word |= stratum[lane] << (u32::BITS - packing.stratum);
+            }
+            // Padding comes last by its rows' numbers, among all that have the highest prefix.
+            for word in &mut words[self.sizes[lane]..] {
+                *word |= u32::MAX << (packing.level + packing.row);
             }
         }
-        true
-    }
-
-    /// Sorts by one indicator. Tells whether it suits: no two of its values may be all but equal.
-    fn sort(&mut self, indicator: usize) -> Result<bool> {
-        let len = self.len;
-        self.networks
-            .resize_with(self.networks.len().max(len + 1), Network::default);
-        if self.networks[len].is_empty() {
-            self.networks[len] = Network::new(len);
-        }
-        let words: &mut [Words; LONGEST] = resized(&mut self.words, LONGEST)?
-            .try_into()
-            .expect("it has that length");
-        let [entries, row_at] = &mut self.orders[indicator];
-        let (entries, row_at) = (resized(entries, len)?, resized(row_at, len)?);
-        let keys = &*self.indicators[indicator];
-        Ok(vectorized!(simd => {
-            let exact = Grid::exact(Extent::of(keys).uncut());
-            let grid = exact.coarsened(self.prefix_bits);
-            for ((word, &suffix), &key) in self.lines.iter_mut().zip(&self.suffixes).zip(keys) {
-                *word = suffix | (grid.slot(key) as i64) << SUFFIX_BITS;
-            }
-            for (lane, &size) in self.sizes.iter().enumerate().filter(|&(_, &size)| size < len) {
-                let padding = lane * len + size..(lane + 1) * len;
-                self.lines[padding.clone()].copy_from_slice(&self.suffixes[padding]);
-            }
-            transpose(simd, &self.lines, &mut words[..len]);
-            let mut row = i64x8::splat(simd, MARK);
-            for words in &mut words[..len] {
-                *words = Words::of(words.get(simd) | row);
-                row += 1 << LEVEL_BITS;
-            }
-            self.networks[len].sort(words, inlined!(|one, other| order_marked(simd, one, other)));
-            let (mut earlier, mut flags) = (i64x8::splat(simd, 0), 0);
-            for ((words, entry), row) in words.iter().zip(&mut *entries).zip(&mut *row_at) {
-                let tied = (words.get(simd) ^ earlier).simd_lt(1 << SUFFIX_BITS);
-                let low = words.get(simd) & ((1 << SUFFIX_BITS) - 1) | (tied.to_vector() & i64::from(TIED));
-                let (first, second) = low.bitcast::<u32x16<_>>().split();
-                let low = first.unzip_low(second);
-                *entry = (low & (TIED | ((1 << LEVEL_BITS) - 1))).to_array();
-                *row = ((low & !TIED) >> LEVEL_BITS).to_array();
-                (earlier, flags) = (words.get(simd), flags | tied.to_bitmask());
-            }
-            // Neighbours that have one prefix must also have one key.
-            let mut differences = 0;
-            for lane in (0..WIDTH).filter(|lane| flags >> lane & 1 == 1 && !grid.is_as_fine_as(exact)) {
-                let (keys, mut earlier) = (&keys[lane * len..][..len], 0);
-                for (entry, row) in entries.iter().zip(&*row_at) {
-                    let key = keys[row[lane] as usize];
-                    differences |= (key ^ std::mem::replace(&mut earlier, key)) & i64::from(entry[lane] as i32 >> 31);
-                }
-            }
-            differences == 0
-        }))
-    }
-
-    /// Sorts one indicator's positions by their clusters.
-    fn regroup(&mut self, indicator: usize) -> Result<()> {
-        const BITS: u32 = LONGEST.ilog2();
-        self.regrouped
-            .resize_with(self.orders.len(), Regrouped::default);
-        let (
-            Regrouped {
-                of_position,
-                positions,
-                ids,
-            },
-            len,
-        ) = (&mut self.regrouped[indicator], self.len);
-        let (of_position, positions, ids) = (
-            resized(of_position, len)?,
-            resized(positions, len)?,
-            resized(ids, len)?,
-        );
-        let words: &mut [Narrow; LONGEST] = resized(&mut self.narrow_words, LONGEST)?
-            .try_into()
-            .expect("it has that length");
-        let (of_row, row_at) = (
-            self.cluster
-                .as_ref()
-                .map_or(&[][..], |labels| &labels.of_row),
-            &self.orders[indicator][1],
-        );
-        vectorized!(simd => {
-            let load = inlined!(|word: Index| u32x8::load_array(simd, word));
-            for (at, (cluster, &row)) in of_position.iter_mut().zip(row_at).enumerate() {
-                *cluster = Index::gather(of_row, row);
-                words[at] = Narrow((load(*cluster) << BITS | at as u32).to_array());
-            }
-            self.networks[len].sort(words, inlined!(|Narrow(one), Narrow(other)| {
-                [Narrow(load(one).min(load(other)).to_array()), Narrow(load(one).max(load(other)).to_array())]
-            }));
-            for ((position, id), &Narrow(word)) in positions.iter_mut().zip(ids).zip(&*words) {
-                (*position, *id) = ((load(word) & ((1 << BITS) - 1)).to_array(), (load(word) >> BITS).to_array());
-            }
-        });
-        Ok(())
+        Some(packing)
     }
 
     /// One indicator's sample, and the row at each position. The indicators must come in turn.
@@ -462,7 +354,9 @@ impl Batched {
                 counts,
                 weights,
             },
-            [entries, row_at],
+            Order {
+                entries, row_at, ..
+            },
         ) = (sorted, &self.orders[indicator]);
         let (len, levels, is_padded) = (
             self.len,

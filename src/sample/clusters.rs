@@ -75,6 +75,8 @@ pub struct Regrouped<I> {
     /// The position and the cluster of each member.
     pub positions: Vec<I>,
     pub ids: Vec<I>,
+    /// The level of each member; empty unless it came along with the sort.
+    pub levels: Vec<I>,
 }
 
 impl Regrouped<u32> {
@@ -188,7 +190,12 @@ impl<T: Lanes> Grouper<T> {
     fn fetch_members(
         &mut self,
         sample: &Sample<T>,
-        Regrouped { positions, ids, .. }: &Regrouped<T::Index>,
+        Regrouped {
+            positions,
+            ids,
+            levels,
+            ..
+        }: &Regrouped<T::Index>,
         team: Team,
     ) -> Result<()> {
         let Rows { zero, entries, .. } = sample.rows;
@@ -213,16 +220,21 @@ impl<T: Lanes> Grouper<T> {
         let tasks = tasks.map(|task| (task, masses.next().unwrap_or_default()));
         team.each(tasks, &mut (), |(), ((block, members), masses)| {
             zero.run(inlined!(|| {
-                for (member, &position) in members.iter_mut().zip(&positions[block.clone()]) {
-                    *member =
-                        T::Index::gather(entries, position).map(inlined!(|entry| entry & !TIED));
+                if let Some(levels) = levels.get(block.clone()) {
+                    members.copy_from_slice(levels);
+                } else {
+                    for (member, &position) in members.iter_mut().zip(&positions[block.clone()]) {
+                        *member = T::Index::gather(entries, position)
+                            .map(inlined!(|entry| entry & !TIED));
+                    }
                 }
                 for (mass, &position) in masses.iter_mut().zip(&positions[block.clone()]) {
                     *mass = zero.gather(sample.weights.unwrap_or_default(), position);
                 }
                 for (at, member) in block
                     .zip(members)
-                    .filter(|&(at, _)| at > 0 && !value_at.is_empty())
+                    .take(value_at.len())
+                    .filter(|&(at, _)| at > 0)
                 {
                     for lane in 0..T::COUNT {
                         let key = |at: usize| {

@@ -2,6 +2,7 @@
 
 mod arrange;
 mod batched;
+mod batched_order;
 mod cells;
 mod clusters;
 mod design;

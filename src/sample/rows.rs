@@ -95,9 +95,9 @@ impl<T: Lanes> Rows<'_, T> {
     ) {
         let (ids, mut sums) = (self.segments.unwrap_or_default(), [self.zero; N]);
         for (at, &id) in ids.iter().enumerate() {
-            let is_last = self.is_edge(at + 1);
             sums = added(sums, terms(at));
-            if T::any(is_last) || at + 1 == ids.len() {
+            if ids.get(at + 1) != Some(&id) {
+                let is_last = self.is_edge(at + 1);
                 T::scatter(table, id, first, sums);
                 sums = mapped(sums, inlined!(|sum: T| sum.only_if(!is_last)));
             }

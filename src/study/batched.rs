@@ -222,7 +222,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             let (mut sample, row_at) = batched.sample(zero, indicator, &mut vectors.sorted)?;
             sample.pooling = self.pooling;
             let values = &mut deviations[indicator * slots..][..slots];
-            let regrouped = (unit == Unit::Cluster).then(|| &batched.regrouped[indicator]);
+            let regrouped = (unit == Unit::Cluster).then(|| &batched.orders[indicator].regrouped);
             let (grouper, is_new) = (&mut vectors.grouper, indicator == 0);
             let clusters = labels
                 .map(|_| grouper.group(&sample, (slots, count), regrouped, is_new, Team::ALONE))

@@ -81,9 +81,12 @@ pub trait Study: Sync {
         let side_by_side = layout.datasets > 1 && many && largest <= HEAVY;
         let (across, inside) = (team.only_if(side_by_side), team.only_if(!side_by_side));
         // Whole vectors of datasets, if they are short.
-        let per_task = Some(BLOCK / (cost + 16) / WIDTH * WIDTH)
-            .filter(|&count| count > 0)
-            .unwrap_or(1);
+        let per_task = match BLOCK / (cost + 16) / WIDTH {
+            0 if largest <= BLOCK && layout.datasets >= 16 * WIDTH => WIDTH,
+            0 => 1,
+            // Each task sets up its vectors anew, so they are longer while there are plenty.
+            vectors => (layout.datasets / (16 * WIDTH)).clamp(vectors, 4 * vectors) * WIDTH,
+        };
         let mut all = Worker::<Self::Scratch>::default();
         let others = across.each(output.parts(per_task), &mut all, |worker, part| {
             let mut sink = Sink {

@@ -37,7 +37,7 @@ impl<T: Lanes, W: Weight<T>> Sums<T, W> for Moments<T, W> {
         &mut self,
         (entry, weight): (T::Index, W),
         _: impl Fn(usize) -> (T::Index, W),
-        ends: Ends<T::Mask>,
+        ends: Ends<T>,
     ) -> W {
         let level = weight.spread(self.zero.of(entry));
         let score = level * self.seen[0] - self.seen[1];
@@ -99,7 +99,7 @@ impl<T: Lanes> Sums<T> for ExactMoments<'_, T> {
         &mut self,
         (entry, mass): (T::Index, T),
         _: impl Fn(usize) -> (T::Index, T),
-        ends: Ends<T::Mask>,
+        ends: Ends<T>,
     ) -> T {
         let reciprocal = mass.gather(self.reciprocals, entry);
         let [high, low] = if self.are_counts {

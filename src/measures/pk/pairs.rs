@@ -129,8 +129,8 @@ fn tied_pairs<T: Lanes>(sample: &Sample<T>, worker: &mut Worker<T>, team: Team) 
                     (entry, mass),
                     never,
                     Ends {
-                        value: is_last,
                         segment: is_last,
+                        ..Ends::of_value(zero)
                     },
                 );
                 let inside = pairs_among(sample.count(span.start + at));

@@ -5,9 +5,7 @@
 //! each level, which takes the same additions in the same order.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{
-    Bytes, Select, Simd, SimdBase, SimdMask, SimdSplit, f64x8, i32x8, i32x16, mask32x8, mask64x8,
-};
+use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdMask, SimdSplit, f64x8, i32x8, i32x16};
 
 use crate::error::Result;
 use crate::measures::sweep::{Ends, Partners, Span, Sums};
@@ -140,7 +138,7 @@ impl<S: Simd, N: Node<S>> Sums<f64, N::Weight> for Root<'_, S, N> {
         &mut self,
         (entry, weight): (u32, N::Weight),
         _: impl Fn(usize) -> (u32, N::Weight),
-        ends: Ends<bool>,
+        ends: Ends<f64>,
     ) -> N::Weight {
         let score = self.seen[0].get(self.simd, tag(entry));
         self.passed.add(self.simd, tag(entry), weight, self.higher);
@@ -219,7 +217,7 @@ impl<S: Simd, N: Node<S>> Sums<f64, N::Weight> for Tree<'_, S, N> {
         &mut self,
         (entry, weight): (u32, N::Weight),
         earlier: impl Fn(usize) -> (u32, N::Weight),
-        ends: Ends<bool>,
+        ends: Ends<f64>,
     ) -> N::Weight {
         let (mut branch, mut score) = (tag(entry), Lanes::splat(weight, 0.0));
         // A row whose value ends with it is added on the way, which it may be since it scores nothing.
@@ -298,7 +296,7 @@ impl<T: Lanes> Sums<T> for Levels<T> {
         &mut self,
         (entry, weight): (T::Index, T),
         _: impl Fn(usize) -> (T::Index, T),
-        ends: Ends<T::Mask>,
+        ends: Ends<T>,
     ) -> T {
         let (level, signed) = (weight.of(entry), weight * self.sign);
         let (mut asking, mut score) = (weight.splat(0.0), weight.splat(0.0));
@@ -322,41 +320,52 @@ impl<T: Lanes> Sums<T> for Levels<T> {
     }
 }
 
-/// As [`Levels`] for whole numbers, whose vectors are half as wide.
-struct LevelCounts<S: Simd> {
-    sign: i32,
+/// As [`Levels`] for whole numbers, whose vectors are half as wide. Four of those stay in registers.
+struct LevelCounts<S: Simd, const MOST: usize> {
+    sign: i32x8<S>,
     count: usize,
-    sums: [[i32x8<S>; 2]; MOST_BATCHED_LEVELS],
+    sums: [[i32x8<S>; 2]; MOST],
 }
 
-impl<S: Simd> Sums<f64x8<S>> for LevelCounts<S> {
+impl<S: Simd, const MOST: usize> LevelCounts<S, MOST> {
+    #[inline(always)]
+    fn new(simd: S, higher: Higher, count: usize) -> Self {
+        let sign = SimdBase::splat(simd, -i32::from(higher.sign() < 0.0));
+        Self {
+            sign,
+            count,
+            sums: [[SimdBase::splat(simd, 0); 2]; MOST],
+        }
+    }
+}
+
+impl<S: Simd, const MOST: usize> Sums<f64x8<S>> for LevelCounts<S, MOST> {
     #[inline(always)]
     fn step(
         &mut self,
         (entry, weight): ([u32; WIDTH], f64x8<S>),
         _: impl Fn(usize) -> ([u32; WIDTH], f64x8<S>),
-        ends: Ends<mask64x8<S>>,
+        ends: Ends<f64x8<S>>,
     ) -> f64x8<S> {
-        let (simd, (low, high)) = (weight.simd, (weight + WHOLE).bitcast::<i32x16<S>>().split());
-        let (rows, level) = (
+        let load =
+            inlined!(|index: [u32; WIDTH]| i32x8::load_array(weight.simd, bytemuck::cast(index)));
+        let (low, high) = (weight + WHOLE).bitcast::<i32x16<S>>().split();
+        let (rows, level, zero) = (
             low.unzip_low(high),
-            i32x8::load_array(simd, bytemuck::cast(entry)) & i32::MAX,
+            load(entry) & i32::MAX,
+            load([0; WIDTH]),
         );
-        let (signed, zero) = (
-            if self.sign < 0 { -rows } else { rows },
-            SimdBase::splat(simd, 0),
+        let (signed, is_tied, goes_on) = (
+            (rows ^ self.sign) - self.sign,
+            load(ends.go_on[0]),
+            load(ends.go_on[1]),
         );
-        let (value, segment) = (
-            mask32x8::from(ends.value),
-            mask32x8::from(ends.segment).to_vector(),
-        );
-        let (mut asking, mut score): (i32x8<S>, i32x8<S>) = (zero, zero);
-        for [passed, seen] in &mut self.sums[..self.count] {
-            score |= *seen & level.simd_eq(asking).to_vector();
-            let change = (rows & level.simd_lt(asking).to_vector())
-                | (signed & level.simd_gt(asking).to_vector());
-            *passed = (*passed + change) & !segment;
-            *seen = value.select(*passed, *seen);
+        let (mut asking, mut score) = (zero, zero);
+        for [passed, seen] in &mut self.sums[..if MOST == 4 { MOST } else { self.count }] {
+            let is_own = level.simd_eq(asking).to_vector();
+            score |= *seen & is_own;
+            *passed = (*passed + (level.simd_gt(asking).select(signed, rows) & !is_own)) & goes_on;
+            *seen = (*seen & is_tied) | (*passed & !is_tied);
             asking += 1;
         }
         weight.by_lane(inlined!(|lane| score[lane].into()))
@@ -364,9 +373,7 @@ impl<S: Simd> Sums<f64x8<S>> for LevelCounts<S> {
 
     #[inline(always)]
     fn clear(&mut self) {
-        for sums in &mut self.sums[..self.count] {
-            *sums = [SimdBase::splat(sums[0].simd, 0); 2];
-        }
+        self.sums = [[SimdBase::splat(self.sign.simd, 0); 2]; MOST];
     }
 }
 
@@ -491,16 +498,16 @@ impl<S: Simd> Swept for f64x8<S> {
         let (zero, count) = (span.rows.zero, span.rows.levels);
         sweeps.iter_mut().try_for_each(|sweep| {
             zero.run(inlined!(|| {
-                let sign = sweep.0.sign();
-                if are_counts {
-                    let sums = [[SimdBase::splat(zero.simd, 0); 2]; MOST_BATCHED_LEVELS];
+                let (higher, sign) = (sweep.0, sweep.0.sign());
+                if are_counts && count <= 4 {
                     sweep.run(
                         &span,
-                        &mut LevelCounts {
-                            sign: sign as i32,
-                            count,
-                            sums,
-                        },
+                        &mut LevelCounts::<S, 4>::new(zero.simd, higher, count),
+                    )
+                } else if are_counts {
+                    sweep.run(
+                        &span,
+                        &mut LevelCounts::<S, MOST_BATCHED_LEVELS>::new(zero.simd, higher, count),
                     )
                 } else {
                     sweep.run(

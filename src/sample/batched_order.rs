@@ -1,0 +1,214 @@
+//! Orders the rows of eight short datasets: by an indicator, and then by their clusters.
+
+use fearless_simd::{Simd, SimdBase, SimdInt, SimdMask, u32x8};
+
+use super::Regrouped;
+use crate::error::Result;
+use crate::order::across::{self, LONGEST, Words};
+use crate::order::{Extent, Grid, TIED};
+use crate::runtime::lanes::Indices;
+use crate::runtime::memory::{refill, resized};
+use crate::runtime::simd::{WIDTH, vectorized};
+
+pub type Index = [u32; WIDTH];
+
+/// A word to sort is a row's stratum, above a prefix of the indicator, above the row's number, above
+/// its level. These are the bits of each.
+#[derive(Clone, Copy, Default)]
+pub struct Packing {
+    pub level: u32,
+    pub row: u32,
+    pub stratum: u32,
+}
+
+impl Packing {
+    pub fn new(levels: usize, rows: usize, strata: usize) -> Self {
+        let [level, row, stratum] =
+            [levels, rows, strata].map(|count| count.next_power_of_two().ilog2());
+        Self {
+            level,
+            row,
+            stratum,
+        }
+    }
+
+    fn suffix(self) -> u32 {
+        self.level + self.row
+    }
+
+    fn row_of(self, word: u32) -> usize {
+        (word >> self.level & ((1 << self.row) - 1)) as usize
+    }
+}
+
+/// One indicator's order.
+#[derive(Default)]
+pub struct Order {
+    pub entries: Vec<Index>,
+    pub row_at: Vec<Index>,
+    pub regrouped: Regrouped<Index>,
+}
+
+#[derive(Default)]
+pub struct BatchedSorter {
+    datasets: Vec<u32>,
+    words: Vec<Words>,
+}
+
+impl BatchedSorter {
+    /// `keys` are the indicator's and `others` the words but for their prefixes, each lane's after the
+    /// last one's. A lane has `sizes` rows, and then padding.
+    pub fn sort(
+        &mut self,
+        (keys, others): (&[i64], &[u32]),
+        packing: Packing,
+        sizes: [usize; WIDTH],
+        order: &mut Order,
+    ) -> Result<()> {
+        let (len, suffix) = (keys.len() / WIDTH, packing.suffix());
+        let words: &mut [Words; LONGEST] = resized(&mut self.words, LONGEST)?
+            .try_into()
+            .expect("it has that length");
+        let datasets = resized(&mut self.datasets, keys.len())?;
+        let (entries, row_at) = (
+            resized(&mut order.entries, len)?,
+            resized(&mut order.row_at, len)?,
+        );
+        vectorized!(simd => {
+            let exact = Grid::exact(Extent::of(keys));
+            let grid = exact.coarsened(u32::BITS - packing.stratum - suffix);
+            for ((word, &other), &key) in datasets.iter_mut().zip(others).zip(keys) {
+                *word = other | (grid.slot(key) as u32) << suffix;
+            }
+            across::transpose(simd, datasets, &mut words[..len]);
+            across::sort(simd, words, len);
+            let mut shared = unpack(simd, words, (packing, sizes), entries, row_at) * u64::from(!grid.is_as_fine_as(exact));
+            // Neighbours that have one prefix may have different keys.
+            while shared != 0 {
+                let lane = shared.trailing_zeros() as usize;
+                let (keys, rows) = (&keys[lane * len..][..len], sizes[lane]);
+                if !keep_exact_ties(lane, keys, &mut entries[..rows], row_at) {
+                    repair(lane, keys, packing, &words[..rows], [entries, row_at], datasets);
+                    keep_exact_ties(lane, keys, &mut entries[..rows], row_at);
+                }
+                shared &= shared - 1;
+            }
+        });
+        Ok(())
+    }
+
+    /// Sorts an order's positions by the clusters of their rows.
+    pub fn regroup(
+        &mut self,
+        cluster_of_row: &[Index],
+        packing: Packing,
+        order: &mut Order,
+    ) -> Result<()> {
+        let (
+            Regrouped {
+                of_position,
+                positions,
+                ids,
+                levels,
+            },
+            len,
+        ) = (&mut order.regrouped, order.entries.len());
+        let words: &mut [Words; LONGEST] = resized(&mut self.words, LONGEST)?
+            .try_into()
+            .expect("it has that length");
+        refill(
+            of_position,
+            order
+                .row_at
+                .iter()
+                .map(|&row| Index::gather(cluster_of_row, row)),
+        )?;
+        let (positions, ids, levels) = (
+            resized(positions, len)?,
+            resized(ids, len)?,
+            resized(levels, len)?,
+        );
+        vectorized!(simd => {
+            for (at, (&cluster, &entry)) in of_position.iter().zip(&order.entries).enumerate() {
+                let (cluster, entry) = (u32x8::load_array(simd, cluster), u32x8::load_array(simd, entry));
+                words[at] = Words((cluster << packing.suffix() | (at as u32) << packing.level | entry & !TIED).to_array());
+            }
+            across::sort(simd, words, len);
+            for (at, &Words(word)) in words[..len].iter().enumerate() {
+                let word = u32x8::load_array(simd, word);
+                ids[at] = (word >> packing.suffix()).to_array();
+                positions[at] = (word >> packing.level & ((1 << packing.row) - 1)).to_array();
+                levels[at] = (word & ((1 << packing.level) - 1)).to_array();
+            }
+        });
+        Ok(())
+    }
+}
+
+/// Marks as tied the words that have the prefix of the one before, and returns the lanes that have any.
+/// Padding gets neither a mark nor a level.
+#[inline(always)]
+fn unpack<S: Simd>(
+    simd: S,
+    words: &[Words],
+    (packing, sizes): (Packing, [usize; WIDTH]),
+    entries: &mut [Index],
+    row_at: &mut [Index],
+) -> u64 {
+    let (mut earlier, mut any) = (!u32x8::load_array(simd, words[0].0), u32x8::splat(simd, 0));
+    let mut left = u32x8::from_fn(simd, |lane| sizes[lane] as u32).cast_signed();
+    for ((words, entry), row) in words.iter().zip(entries).zip(row_at) {
+        let (words, is_row) = (
+            u32x8::load_array(simd, words.0),
+            left.simd_gt(0).to_vector().cast_unsigned(),
+        );
+        let tied = ((words ^ earlier) >> packing.suffix())
+            .simd_eq(0)
+            .to_vector()
+            .cast_unsigned()
+            & is_row;
+        *entry = (words & ((1 << packing.level) - 1) & is_row | tied & TIED).to_array();
+        left -= 1;
+        *row = (words >> packing.level & ((1 << packing.row) - 1)).to_array();
+        (earlier, any) = (words, any | tied);
+    }
+    (!any.simd_eq(0)).to_bitmask()
+}
+
+/// Unmarks a lane's ties whose keys differ. Tells whether those were all in order.
+#[inline(always)]
+fn keep_exact_ties(lane: usize, keys: &[i64], entries: &mut [Index], row_at: &[Index]) -> bool {
+    let (mut earlier, mut falls) = (0, 0);
+    for (entry, row) in entries.iter_mut().zip(row_at) {
+        let key = keys[row[lane] as usize];
+        falls |= entry[lane] & (TIED * u32::from(key < earlier));
+        entry[lane] &= !(TIED * u32::from(key != earlier));
+        earlier = key;
+    }
+    falls == 0
+}
+
+/// Writes a lane anew, with each run of one prefix in the order of its keys, and marked as tied.
+#[cold]
+fn repair(
+    lane: usize,
+    keys: &[i64],
+    packing: Packing,
+    words: &[Words],
+    [entries, row_at]: [&mut [Index]; 2],
+    buffer: &mut [u32],
+) {
+    let (buffer, mut at) = (&mut buffer[..words.len()], 0);
+    buffer
+        .iter_mut()
+        .zip(words)
+        .for_each(|(word, words)| *word = words.0[lane]);
+    for run in buffer.chunk_by_mut(|one, other| (one ^ other) >> packing.suffix() == 0) {
+        run.sort_unstable_by_key(|&word| (keys[packing.row_of(word)], word));
+        for (place, &word) in run.iter().enumerate() {
+            entries[at][lane] = word & ((1 << packing.level) - 1) | (TIED * u32::from(place > 0));
+            row_at[at][lane] = packing.row_of(word) as u32;
+            at += 1;
+        }
+    }
+}
