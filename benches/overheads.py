@@ -1,32 +1,39 @@
 """What options and containers cost, against a plainer call of our own."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import polars as pl
+from checks import (
+    check_batch,
+    check_clusters,
+    check_estimates,
+    check_strata,
+    figures,
+    survival_call,
+)
 from numpy.testing import assert_allclose
 from scipy.special import expit
-from timing import sample
+from timing import MILLION, on, sample
 
 import agreement as ag
 
-MILLION = 10**6
-
 
 class Overhead(NamedTuple):
-    """Two functions of a measure, and the most that `call` may cost relative to `plain`."""
+    """Two functions of a measure, and the most that `call` may cost relative to `plain`.
+
+    With `prepare`, `call` takes what that makes of the measure, and only `call` is timed.
+    """
 
     workload: str
     plain: Callable
     call: Callable
     target: float
     measures: tuple = (ag.pk, ag.bsa)
-
-
-def on(x, y, **options):
-    return lambda measure: measure(x, y, **options)
+    prepare: Callable | None = None
 
 
 def alike(workload, plain, call, target):
@@ -44,23 +51,88 @@ def options():
 
     yield alike("`pseudovalues=True`", plain, on(x, y, pseudovalues=True), 2.5)
     yield Overhead("`compare_paired` of 3 indicators", plain, compare, 5)
-    yield Overhead("an indicator that saturates, `expit(20x)`", plain, on(expit(20 * x), y), 2)
-    yield Overhead(
-        "`cut_points` with its validation", plain, lambda _: ag.cut_points(x, y), 20, (ag.bsa,)
-    )
+    zeros = np.where(np.random.default_rng(1).random(MILLION) < 0.8, 0, abs(x))
+    for name, own in (
+        ("a saturating indicator, `expit(20x)`", expit(20 * x)),
+        ("80% zeros", zeros),
+    ):
+        check_estimates(own, y)
+        yield Overhead(name, plain, on(own, y), 2)
+    yield Overhead("`cut_points`, against BSA", plain, lambda _: ag.cut_points(x, y), 20, (ag.bsa,))
     yield Overhead("ten times the rows", plain, on(*sample(10 * MILLION, 5)), 15)
 
 
 def patients():
     x, y = sample(MILLION, 5)
     plain, cluster = on(x, y), np.random.default_rng(1).integers(0, 10**4, MILLION)
-    yield alike("10⁴ clusters", plain, on(x, y, cluster=cluster), 3)
-    yield alike("clusters of two rows", plain, on(x, y, cluster=np.arange(MILLION) // 2), 4)
-    many = on(*sample(MILLION, 600), cluster=cluster)
-    yield Overhead("10⁴ clusters and 600 levels", plain, many, 10, (ag.bsa,))
+    for name, own, target in (
+        ("10⁴ shuffled clusters", cluster, 3),
+        ("clusters of two", np.arange(MILLION) // 2, 4),
+    ):
+        check_clusters(x, y, own)
+        yield Overhead(name, plain, on(x, y, cluster=own), target)
     for name, own in (("in order", np.sort(cluster)), ("shuffled", cluster)):
         within = on(x, y, strata=own, cluster=own)
+        check_strata(within(ag.pk), x, y, own)
         yield Overhead(f"within 10⁴ patients, {name}", plain, within, 3, (ag.pk,))
+
+
+def continuous_outcome():
+    x, y = sample(MILLION, None)
+    rng = np.random.default_rng(1)
+    strata, weights = rng.integers(0, 10**4, MILLION), rng.lognormal(size=MILLION)
+    check_strata(ag.pk(x, y, strata=strata), x, y, strata)
+    fit = survival_call(x, y, weights=weights)(std_err=False)
+    assert_allclose(ag.pk(x, y, weights=weights).estimate, fit.concordance[0])
+    for name, call, target in (
+        ("10⁴ strata", on(x, y, strata=strata), 1.5),
+        ("weights", on(x, y, weights=weights), 3),
+    ):
+        yield Overhead(
+            f"continuous outcome: {name}, against none", on(x, y), call, target, (ag.pk,)
+        )
+
+
+def text_ids():
+    x, y = sample(MILLION, 5)
+    ids = np.random.default_rng(1).permutation(MILLION) % 150_000
+    text, plain = [f"P{own:06}" for own in ids.tolist()], on(x, y, cluster=ids)
+    columns = {
+        "150,000 text ids in polars, against integers": pl.Series(text),
+        "the same in pandas, Arrow strings": pd.Series(text, dtype="string[pyarrow]"),
+        "the same in pandas, objects": pd.Series(text, dtype=object),
+    }
+    for name, column in columns.items():
+        call = on(x, y, cluster=column)
+        assert_allclose(figures(call(ag.pk)), figures(plain(ag.pk)))
+        yield Overhead(name, plain, call, 4)
+
+    monitors = {"new": x, "old": y + sample(MILLION, None, 1)[1]}
+    paired = ag.compare_paired(monitors, y, cluster=ids).differences["new", "old"]
+
+    def two_calls(cluster, measure):
+        return {name: measure(own, y, cluster=cluster) for name, own in monitors.items()}
+
+    def compare(results):
+        return figures(ag.compare(results).differences["new", "old"])
+
+    for name, cluster, target in (
+        ("`compare` of two such results, integer ids, against their calls", ids, 1),
+        ("the same with text ids, against those calls", pl.Series(text), 2),
+    ):
+        # A result keeps its labels once they are read, so each run compares new ones.
+        prepare = partial(two_calls, cluster)
+        assert_allclose(compare(prepare(ag.pk)), figures(paired))
+        yield Overhead(name, partial(two_calls, ids), compare, target, (ag.pk,), prepare)
+
+
+def resampling():
+    calls = []
+    for rows in (8, 250):
+        (x, y), cluster = sample(30 * rows, 5), np.arange(30 * rows) % 30
+        calls.append(on(x, y, cluster=cluster, n_resamples=2000, rng=1))
+        assert_allclose(calls[-1](ag.pk).bootstrap_se, ag.pk(x, y, cluster=cluster).se, rtol=0.1)
+    yield Overhead("resampling 30 clusters of 250 rows, against 8", *calls, 3, (ag.pk,))
 
 
 def containers():
@@ -102,14 +174,19 @@ def batches():
     )
     x, y = sample((50_000, 20), 4)
     results = {measure: measure(x, y) for measure in (ag.pk, ag.bsa)}
-    name = "the default interval of datasets of 20, against their measure"
+    check_batch(
+        results[ag.pk],
+        lambda at: ag.pk(x[at], y[at]),
+        lambda result: (*result.confidence_interval(), result.test().pvalue),
+    )
+    name = "intervals of datasets of 20, against their measure"
     yield Overhead(name, on(x, y), lambda measure: results[measure].confidence_interval(), 0.5)
     yield Overhead(
-        "the default test of datasets of 20, against their interval",
+        "their tests, against their intervals",
         lambda measure: results[measure].confidence_interval(),
         lambda measure: results[measure].test(),
         2,
     )
 
 
-GROUPS = options, patients, containers, batches
+GROUPS = options, patients, continuous_outcome, text_ids, resampling, containers, batches

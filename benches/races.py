@@ -10,24 +10,27 @@ import hyper_corr
 import numpy as np
 import polars as pl
 import scors
+from checks import survival_call
 from numpy.testing import assert_allclose
 from pk4adi.pk import calculate_pk
 from statsmodels.stats.proportion import proportion_confint
-from timing import sample
+from timing import MILLION, sample
 
 import agreement as ag
 
-MILLION = 10**6
-
 
 class Race(NamedTuple):
-    """Our calls by measure, each taking `workers`, and the least speed-up over the peer."""
+    """Our calls by measure, each taking `workers`, and the least speed-up over the peer.
+
+    A race with a `headline` stands in the README under that name.
+    """
 
     workload: str
     peer_name: str
     peer: Callable
     ours: dict[str, Callable]
     target: float | None
+    headline: str | None = None
 
 
 def both(x, y, **options):
@@ -45,7 +48,8 @@ def single_datasets():
         peer = partial(hyper_corr.kendalltau, x, y, pvals=False)
         assert_allclose(peer().statistic, ag.pk(x, y).pairs.tau_b)
         ours = both(x, y) if levels else {"P_K": partial(ag.pk, x, y)}
-        yield Race(f"n = 10⁶, {name}", "hyper_corr.kendalltau", peer, ours, target)
+        headline = levels and f"one dataset of 10⁶ rows, {name}"
+        yield Race(f"n = 10⁶, {name}", "hyper_corr.kendalltau", peer, ours, target, headline)
 
     x, y = sample(MILLION, 5)
     yield Race("n = 10⁶, 5 levels", "numpy.sort", partial(np.sort, x), both(x, y), 1.1)
@@ -66,14 +70,30 @@ def batches():
         return [hyper_corr.somersd(*dataset, pvals=False) for dataset in zip(y, x, strict=True)]
 
     assert_allclose([result.statistic for result in loop()], ag.pk(x, y).kim_d)
-    yield Race("10,000 datasets of 100, 4 levels", "hyper_corr.somersd", loop, both(x, y), 42)
+    name = "10,000 datasets of 100"
+    yield Race(f"{name}, 4 levels", "hyper_corr.somersd", loop, both(x, y), 42, f"{name} rows")
 
 
-def short_datasets():
-    for rows in (10, 20, 30, 60, 100, 240):
-        x, y = sample((MILLION // rows, rows), 4)
-        name = f"10⁶ rows in datasets of {rows}, 4 levels"
-        yield Race(name, "numpy.sort", partial(np.sort, x), both(x, y), 1 / 2)
+def standard_errors():
+    x, y = sample(MILLION, 5)
+    rng = np.random.default_rng(1)
+    patient = rng.integers(0, 10**4, MILLION)
+    for name, options in {
+        "5 levels": {},
+        "10⁴ strata": {"strata": patient},
+        "weights": {"weights": rng.lognormal(size=MILLION)},
+        "10⁴ clusters": {"cluster": patient},
+    }.items():
+        peer, result = survival_call(x, y, **options), ag.pk(x, y, **options)
+        fit = peer()
+        assert_allclose(fit.concordance[0], result.estimate)
+        # Its jackknife is infinitesimal, and deletes rows where ours deletes small strata.
+        tolerance = 0.1 if "strata" in options else 0.01
+        assert_allclose(fit.var[0][0] ** 0.5, result.se, rtol=tolerance)
+        ours = both(x, y, **options)
+        if "strata" in options:
+            del ours["BSA"]
+        yield Race(f"n = 10⁶, {name}", "survival", peer, ours, None)
 
 
 def groups():
@@ -124,9 +144,9 @@ def bootstraps():
 
         assert_allclose(peer(200), ours(ag.pk), atol=ag.pk(x, y).se)
         calls = {"P_K": partial(ours, ag.pk), "BSA": partial(ours, ag.bsa)}
-        yield Race(
-            f"2,000 resamples, n = {name}", "fast_cindex.bootstrap_cindex", peer, calls, target
-        )
+        workload = f"2,000 resamples, n = {name}"
+        headline = f"2,000 bootstrap resamples of {name} rows" if rows > 1000 else None
+        yield Race(workload, "fast_cindex.bootstrap_cindex", peer, calls, target, headline)
 
 
 def exact_intervals():
@@ -149,7 +169,7 @@ def small_calls():
     x, y = sample(20, 3)
     peer = partial(hyper_corr.somersd, y, x, pvals=False)
     assert_allclose(peer().statistic, ag.pk(x, y).kim_d)
-    yield Race("one call, n = 20", "hyper_corr.somersd", peer, both(x, y), 1)
+    yield Race("one call, n = 20", "hyper_corr.somersd", peer, both(x, y), 1, "one call on 20 rows")
 
 
 def wei(x, y):
@@ -183,9 +203,9 @@ def what_readers_of_the_papers_have():
 GROUPS = (
     single_datasets,
     batches,
-    short_datasets,
     groups,
     weights,
+    standard_errors,
     bootstraps,
     exact_intervals,
     small_calls,

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-from timing import best_times, duration, sample
+from timing import best_times, duration, on, sample
 
 import agreement as ag
 
@@ -26,10 +26,6 @@ def show(label, call, items, baseline=None):
     ratios = "" if baseline is None else "  ".join(f"{ratio:.2f}x" for ratio in times / baseline)
     print(f"{label:<44}", *cells, ratios, sep="  ", flush=True)
     return times
-
-
-def on(x, y, **options):
-    return lambda measure: measure(x, y, **options)
 
 
 def sizes():
@@ -100,7 +96,6 @@ def options():
             "list of text clusters": on(x, y, cluster=text.tolist()),
             "pandas text clusters": on(x, y, cluster=pd.Series(text)),
             "polars text clusters": on(x, y, cluster=pl.Series(text)),
-            "clusters, 1000 levels": on(*sample(shape, 1000, 5), cluster=cluster),
         }
         plain = show(f"{shape} plain", on(x, y), x.size)
         for name, call in calls.items():
@@ -108,16 +103,16 @@ def options():
 
 
 def short_datasets():
-    for rows in (3, 7, 13, 37, 129, 255, 256, 301):
+    for rows in (3, 7, 13, 37, 129, 255, 512, 513):
         x, y = sample((300_000 // rows, rows), 3, 9)
         plain = show(f"datasets of {rows}", on(x, y), x.size)
         if rows in (13, 129):
-            wide = sample(x.shape, 9, 9)
+            wide = sample(x.shape, 17, 9)
             calls = {
                 "rounded": on(x.round(1), y),
                 "float outcome": on(x, y + 1.0),
                 "shared outcome": on(x, y[0]),
-                "9 levels": on(*wide),
+                "17 levels": on(*wide),
                 "many declared levels": lambda _, x=x, y=y: ag.pk(x, y, levels=range(10_000)),
                 "along axis 0": on(x.T.copy(), y.T.copy(), axis=0),
                 "omit, 1% missing": on(

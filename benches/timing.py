@@ -1,33 +1,50 @@
 """The stopwatch and the data that the benchmarks share."""
 
 import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+
+MILLION = 10**6
+# A call that has run for so many seconds in all takes no more turns.
+ENOUGH = 2
+
+
+class Prepared(NamedTuple):
+    """A call on what `prepare` makes anew for each run, off the clock."""
+
+    prepare: Callable
+    call: Callable
 
 
 def best_times(*calls, seconds=1.0):
     """Each call's fastest run, in seconds. The calls take turns, to meet the same noise."""
-    repeats = []
-    for call in calls:
-        first = _time(call, 1)
-        # A first call may compile or import, so a quick one is timed again.
-        once = _time(call, 1) if first < 2 else first
-        repeats.append((max(1, int(0.002 / once)), once))
-    best = [once for _, once in repeats]
+    best = [_time(call, 1) for call in calls]
+    spent = best.copy()
     deadline, rounds = time.perf_counter() + seconds * len(calls), 0
-    while rounds < 3 or time.perf_counter() < deadline:
+    while min(spent) < ENOUGH and (rounds < 3 or time.perf_counter() < deadline):
         rounds += 1
-        for at, (call, (count, _)) in enumerate(zip(calls, repeats, strict=True)):
-            if best[at] < 2:
-                best[at] = min(best[at], _time(call, count))
+        for at, call in enumerate(calls):
+            if spent[at] < ENOUGH:
+                count = max(1, int(0.002 / best[at]))
+                each = _time(call, count)
+                best[at], spent[at] = min(best[at], each), spent[at] + each * count
     return best
 
 
 def _time(call, count):
+    if isinstance(call, Prepared):
+        return sum(_time(partial(call.call, call.prepare()), 1) for _ in range(count)) / count
     start = time.perf_counter()
     for _ in range(count):
         call()
     return (time.perf_counter() - start) / count
+
+
+def times(ratio):
+    return f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
 
 
 def duration(seconds):
@@ -35,6 +52,10 @@ def duration(seconds):
         if seconds >= size or unit == "µs":
             return f"{seconds / size:.3g} {unit}"
     raise AssertionError
+
+
+def on(x, y, **options):
+    return lambda measure: measure(x, y, **options)
 
 
 def sample(shape, levels, seed=0):
