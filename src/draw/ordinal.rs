@@ -126,13 +126,9 @@ impl OrdinalModel<'_> {
         let count = self.slopes.len() as f64;
         let own = (1.0 - self.correlation).sqrt();
         let shared = ((1.0 + (count - 1.0) * self.correlation).max(0.0).sqrt() - own) / count;
-        for (values, slope) in indicators.rows_mut().into_iter().zip(self.slopes) {
+        for (values, &slope) in indicators.rows_mut().into_iter().zip(self.slopes) {
             let values = values.into_slice().expect("rows are contiguous");
-            vectorized!(
-                for ((value, total), &level) in values.iter_mut().zip(&*totals).zip(outcome) {
-                    *value = slope * f64::from(level as i32) + own * *value + shared * total;
-                }
-            );
+            vectorized!(mix(values, totals, outcome, [slope, own, shared]));
         }
     }
 
@@ -156,6 +152,13 @@ impl OrdinalModel<'_> {
                 *value = between * effect + within * *value;
             }
         }
+    }
+}
+
+#[inline(always)]
+fn mix(noise: &mut [f64], totals: &[f64], outcome: &[i64], [slope, own, shared]: [f64; 3]) {
+    for ((value, total), &level) in noise.iter_mut().zip(totals).zip(outcome) {
+        *value = slope * f64::from(level as i32) + own * *value + shared * total;
     }
 }
 

@@ -39,6 +39,8 @@ pub trait Measure: Sync {
     /// Whether the levels are part of the definition. If so, a dataset must hold them all, and
     /// rows are resampled within them.
     const FIXED_LEVELS: bool;
+    /// Whether it takes clusters as [`Runs`](crate::sample::Runs).
+    const TAKES_RUNS: bool = false;
     /// What only this measure reports.
     type Report<T: Lanes>: Report;
 

@@ -4,7 +4,7 @@ use fearless_simd::{Bytes, SimdBase, SimdMask, u32x8};
 use ndarray::ArrayView2;
 
 use super::batched_order::{BatchedSorter, Index, Order, Packing};
-use super::{Pooling, Rows, Sample, Ties};
+use super::{Membership, Pooling, Rows, Runs, Sample, Ties};
 use crate::error::Result;
 use crate::input::{Column, Encoding, Selection, scale_of};
 use crate::order::across::LONGEST;
@@ -16,6 +16,8 @@ use crate::runtime::threads::Team;
 
 pub const MOST_BATCHED_ROWS: usize = LONGEST;
 pub const MOST_BATCHED_LEVELS: usize = 16;
+/// In longer clusters, a sweep is quicker than comparing the pairs.
+const LONGEST_RUN: u32 = 24;
 
 /// The columns of eight datasets, each as its lanes' keys end to end.
 #[derive(Default)]
@@ -39,7 +41,10 @@ pub struct Batched {
     words: Vec<u32>,
     network: BatchedSorter,
     /// One for each indicator.
-    pub orders: Vec<Order>,
+    orders: Vec<Order>,
+    /// If the clusters are taken as runs: the longest, and each row's level.
+    longest_run: Option<usize>,
+    level_of_row: Vec<Index>,
     sorter: Sorter,
 }
 
@@ -57,6 +62,8 @@ pub struct Labels {
     codes: [Codes; WIDTH],
     /// Whether all lanes have the codes of the first, which are those of a column that all share.
     are_shared: bool,
+    /// The rows of the longest, if the codes never fall from row to row.
+    longest_run: Option<u32>,
     pub of_row: Vec<Index>,
     pub sizes: Vec<Index>,
 }
@@ -117,6 +124,11 @@ impl Labels {
                 .zip(own)
                 .for_each(|(slot, &size)| slot[lane] = size);
         }
+        let codes = &self.codes[..if self.are_shared { 1 } else { WIDTH }];
+        let longest = codes.iter().flat_map(|codes| &codes.distinct.sizes).max();
+        self.longest_run = longest
+            .copied()
+            .filter(|_| codes.iter().all(|codes| codes.of_row.is_sorted()));
         Ok(())
     }
 }
@@ -129,6 +141,7 @@ pub struct Sources<'a> {
     pub strata: Option<&'a Column<'a>>,
     pub weights: Option<&'a Column<'a>>,
     pub omit_missing: bool,
+    pub takes_runs: bool,
 }
 
 impl Batched {
@@ -224,10 +237,22 @@ impl Batched {
         };
         self.orders
             .resize_with(sources.indicators.len(), Order::default);
+        let may_run = sources.takes_runs && self.weights.is_none() && self.strata.is_none();
+        let longest = self
+            .cluster
+            .as_ref()
+            .and_then(|clusters| clusters.longest_run);
+        self.longest_run = longest
+            .filter(|&rows| may_run && rows <= LONGEST_RUN)
+            .map(|rows| rows as usize);
+        if self.longest_run.is_some() {
+            self.network
+                .levels(&self.words, packing, &mut self.level_of_row)?;
+        }
         for (keys, order) in self.indicators.iter().zip(&mut self.orders) {
             self.network
                 .sort((keys, &self.words), packing, self.sizes, order)?;
-            if let Some(clusters) = &self.cluster {
+            if let (Some(clusters), None) = (&self.cluster, self.longest_run) {
                 self.network.regroup(&clusters.of_row, packing, order)?;
             }
         }
@@ -248,6 +273,21 @@ impl Batched {
             }
         }
         Ok(())
+    }
+
+    pub fn membership(&self, indicator: usize) -> Membership<'_, Index> {
+        let Order {
+            row_at, regrouped, ..
+        } = &self.orders[indicator];
+        match (self.longest_run, &self.cluster) {
+            (Some(longest), Some(clusters)) => Membership::Runs(Runs {
+                longest,
+                row_at,
+                ids: &clusters.of_row,
+                levels: &self.level_of_row,
+            }),
+            _ => Membership::Regrouped(regrouped),
+        }
     }
 
     /// The places of a lane's rows among those that it was given.

@@ -6,8 +6,8 @@ use super::Regrouped;
 use crate::error::Result;
 use crate::order::across::{self, LONGEST, Words};
 use crate::order::{Extent, Grid, TIED};
-use crate::runtime::lanes::Indices;
-use crate::runtime::memory::{refill, resized};
+
+use crate::runtime::memory::resized;
 use crate::runtime::simd::{WIDTH, vectorized};
 
 pub type Index = [u32; WIDTH];
@@ -97,6 +97,28 @@ impl BatchedSorter {
         Ok(())
     }
 
+    /// The level of each row, from the words as [`Self::sort`] takes them.
+    pub fn levels(
+        &mut self,
+        others: &[u32],
+        packing: Packing,
+        levels: &mut Vec<Index>,
+    ) -> Result<()> {
+        let len = others.len() / WIDTH;
+        let (words, levels) = (
+            &mut resized(&mut self.words, LONGEST)?[..len],
+            resized(levels, len)?,
+        );
+        let mask = (1 << packing.level) - 1;
+        vectorized!(simd => {
+            across::transpose(simd, others, words);
+            for (levels, words) in levels.iter_mut().zip(&*words) {
+                *levels = (u32x8::load_array(simd, words.0) & mask).to_array();
+            }
+        });
+        Ok(())
+    }
+
     /// Sorts an order's positions by the clusters of their rows.
     pub fn regroup(
         &mut self,
@@ -116,19 +138,18 @@ impl BatchedSorter {
         let words: &mut [Words; LONGEST] = resized(&mut self.words, LONGEST)?
             .try_into()
             .expect("it has that length");
-        refill(
-            of_position,
-            order
-                .row_at
-                .iter()
-                .map(|&row| Index::gather(cluster_of_row, row)),
-        )?;
+        let of_position = resized(of_position, len)?;
         let (positions, ids, levels) = (
             resized(positions, len)?,
             resized(ids, len)?,
             resized(levels, len)?,
         );
         vectorized!(simd => {
+            for (clusters, row) in of_position.iter_mut().zip(&order.row_at) {
+                for (lane, cluster) in clusters.iter_mut().enumerate() {
+                    *cluster = cluster_of_row[row[lane] as usize][lane];
+                }
+            }
             for (at, (&cluster, &entry)) in of_position.iter().zip(&order.entries).enumerate() {
                 let (cluster, entry) = (u32x8::load_array(simd, cluster), u32x8::load_array(simd, entry));
                 words[at] = Words((cluster << packing.suffix() | (at as u32) << packing.level | entry & !TIED).to_array());

@@ -24,8 +24,10 @@ pub struct Clusters<'a, T: Lanes = f64> {
     pub of_position: &'a [T::Index],
     /// The rows by cluster. Their segments are the clusters.
     pub members: Rows<'a, T>,
-    /// The position of each member; `None` if the clusters are the sample's own strata.
+    /// The position of each member; `None` if the clusters are the sample's own strata, or runs.
     pub positions: Option<&'a [T::Index]>,
+    /// With these, the members stand in the order of their rows, and not of the indicator.
+    pub runs: Option<Runs<'a, T::Index>>,
     /// For each level: the clusters that have a row at it, and those that have all their rows at it.
     pub level_counts: &'a [[T::Index; 3]],
 }
@@ -65,6 +67,24 @@ impl<T: Lanes> Clusters<'_, T> {
         })?;
         Ok(())
     }
+}
+
+/// How the rows of a sample belong to its clusters.
+#[derive(Clone, Copy)]
+pub enum Membership<'a, I> {
+    Strata,
+    Regrouped(&'a Regrouped<I>),
+    Runs(Runs<'a, I>),
+}
+
+/// Clusters that are short runs of rows, in eight datasets without weights or strata.
+#[derive(Clone, Copy)]
+pub struct Runs<'a, I> {
+    pub longest: usize,
+    pub row_at: &'a [I],
+    /// The cluster and the level of each row.
+    pub ids: &'a [I],
+    pub levels: &'a [I],
 }
 
 /// Positions by cluster.
@@ -152,25 +172,31 @@ impl<T: Lanes> Default for Grouper<T> {
 }
 
 impl<T: Lanes> Grouper<T> {
-    /// There are `count` clusters in so many `slots`. Unless `regrouped`, they are the strata. O(n + L).
+    /// There are `count` clusters in so many `slots`.  O(n + L).
     pub fn group<'a>(
         &'a mut self,
         sample: &Sample<'a, T>,
         (slots, count): (usize, T),
-        regrouped: Option<&'a Regrouped<T::Index>>,
+        membership: Membership<'a, T::Index>,
         is_new: bool,
         team: Team,
     ) -> Result<Clusters<'a, T>> {
         let (mut members, mut of_position) =
             (sample.rows, sample.rows.segments.unwrap_or_default());
-        if let Some(regrouped) = regrouped {
-            self.fetch_members(sample, regrouped, team)?;
-            of_position = &regrouped.of_position;
-            members.entries = &self.members;
-            members.segments = Some(&regrouped.ids);
-            members.masses = sample.weights.map(|_| &*self.masses).or(sample.counts);
+        let (mut positions, mut runs) = (None, None);
+        match membership {
+            Membership::Strata => {}
+            Membership::Regrouped(regrouped) => {
+                self.fetch_members(sample, regrouped, team)?;
+                (of_position, positions) = (&regrouped.of_position, Some(&*regrouped.positions));
+                (members.entries, members.segments) = (&self.members, Some(&*regrouped.ids));
+                members.masses = sample.weights.map(|_| &*self.masses).or(sample.counts);
+            }
+            Membership::Runs(rows) => {
+                (members.entries, members.segments, runs) =
+                    (rows.levels, Some(rows.ids), Some(rows))
+            }
         }
-        let positions = regrouped.map(|regrouped| &*regrouped.positions);
         let mut clusters = Clusters {
             count,
             slots,
@@ -178,6 +204,7 @@ impl<T: Lanes> Grouper<T> {
             of_position,
             members,
             positions,
+            runs,
             level_counts: &[],
         };
         if is_new {

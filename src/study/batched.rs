@@ -16,7 +16,7 @@ use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::extend;
 use crate::runtime::simd::{Stored, WIDTH, vectorized};
 use crate::runtime::threads::Team;
-use crate::sample::{Batched, Grouper, MOST_BATCHED_ROWS, Sorted, Sources};
+use crate::sample::{Batched, Grouper, MOST_BATCHED_ROWS, Membership, Sorted, Sources};
 
 /// The deviations of more indicators than this would leave the cache.
 const MOST_INDICATORS: usize = 32;
@@ -80,6 +80,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             strata: strata.as_ref(),
             weights: weights.as_ref(),
             omit_missing: *omit_missing,
+            takes_runs: M::TAKES_RUNS,
         };
         (indicators.len() <= MOST_INDICATORS).then_some((sources, split))
     }
@@ -222,10 +223,14 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             let (mut sample, row_at) = batched.sample(zero, indicator, &mut vectors.sorted)?;
             sample.pooling = self.pooling;
             let values = &mut deviations[indicator * slots..][..slots];
-            let regrouped = (unit == Unit::Cluster).then(|| &batched.orders[indicator].regrouped);
+            let membership = if unit == Unit::Cluster {
+                batched.membership(indicator)
+            } else {
+                Membership::Strata
+            };
             let (grouper, is_new) = (&mut vectors.grouper, indicator == 0);
             let clusters = labels
-                .map(|_| grouper.group(&sample, (slots, count), regrouped, is_new, Team::ALONE))
+                .map(|_| grouper.group(&sample, (slots, count), membership, is_new, Team::ALONE))
                 .transpose()?;
             let deleted = match &clusters {
                 Some(clusters) => Units::Clusters(clusters, values),

@@ -14,7 +14,9 @@ use crate::report::{Count, Report};
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::{extend, resized};
 use crate::runtime::threads::{PARALLEL_ROWS, Team};
-use crate::sample::{Arranged, Arranger, Grouper, Need, Origins, Pooling, Regrouped, Sample};
+use crate::sample::{
+    Arranged, Arranger, Grouper, Membership, Need, Origins, Pooling, Regrouped, Sample,
+};
 
 /// Listing the levels of a continuous outcome would take a good part of the time to measure it.
 const MOST_LISTED_LEVELS: usize = 1000;
@@ -281,14 +283,14 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             (Unit::Cluster, Origins::Rows { row_at, .. }) => {
                 let sizes = &*cluster_codes.distinct.sizes;
                 regrouped.sort(row_at, &cluster_codes.of_row, sizes, cursors, team)?;
-                Some((sizes.len(), Some(&*regrouped)))
+                Some((sizes.len(), Membership::Regrouped(regrouped)))
             }
-            (Unit::Stratum, _) => Some((strata.len(), None)),
+            (Unit::Stratum, _) => Some((strata.len(), Membership::Strata)),
             _ => None,
         };
         let clusters = grouping
-            .map(|(count, regrouped)| {
-                grouper.group(sample, (count, count as f64), regrouped, is_new, team)
+            .map(|(count, membership)| {
+                grouper.group(sample, (count, count as f64), membership, is_new, team)
             })
             .transpose()?;
         let fit = match (deviations, &clusters) {

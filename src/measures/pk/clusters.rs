@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::tree::{Higher, Sweep};
-use super::{Scored, Swept, Totals, split};
+use super::{Scored, Swept, Totals, runs, split};
 use crate::error::{Error, Result};
 use crate::inference::{Jackknife, ROUNDING};
 use crate::measures::Worker;
@@ -42,6 +42,15 @@ pub fn delete<'a, T: Swept>(
     let are_known =
         !clusters.is_new && sample.weights.is_none() && sample.pooling == Pooling::Pairs;
     for (higher, values, table) in rounds.into_iter().take(if are_known { 1 } else { 2 }) {
+        if let Some(runs) = &clusters.runs {
+            runs::add_up(
+                (&sample.rows, runs),
+                (values, higher),
+                table,
+                &mut worker.segments,
+            )?;
+            continue;
+        }
         clusters.each(table, worker, team, |worker, span, first, table| {
             let round = Round {
                 sample,

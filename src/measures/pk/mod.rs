@@ -7,6 +7,7 @@
 mod clusters;
 mod pairs;
 mod resampled;
+mod runs;
 mod scores;
 mod tree;
 
@@ -29,6 +30,7 @@ pub struct Pk;
 
 impl Measure for Pk {
     const FIXED_LEVELS: bool = false;
+    const TAKES_RUNS: bool = true;
     type Report<T: Lanes> = PkReport<T, Count<T>>;
 
     fn fields(is_simple: bool) -> &'static [Field] {
