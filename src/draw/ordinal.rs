@@ -9,12 +9,13 @@ use rand_distr::StandardNormal;
 
 use super::{CHUNK, stream};
 use crate::error::Result;
-use crate::runtime::memory::{cleared, resized};
+use crate::runtime::memory::cleared;
 use crate::runtime::simd::vectorized;
 use crate::runtime::threads::{Team, take};
 
-/// Up to so many cuts, a vector pass for each is quicker than a search.
+/// Up to so many cuts, comparing a group of values with each is quicker than a search.
 const FEW_CUTS: usize = 16;
+const GROUP: usize = 16;
 
 pub struct OrdinalModel<'a> {
     pub key: u64,
@@ -55,7 +56,7 @@ impl OrdinalModel<'_> {
             |(chunk, scratch), (index, (indicators, outcome))| {
                 chunk.index = index;
                 self.find_units(chunk, index * CHUNK..index * CHUNK + outcome.len());
-                self.draw_outcome(chunk, resized(scratch, outcome.len())?, outcome);
+                self.draw_outcome(chunk, outcome);
                 self.draw_indicators(chunk, cleared(scratch, outcome.len())?, outcome, indicators);
                 Ok(())
             },
@@ -85,27 +86,16 @@ impl OrdinalModel<'_> {
         chunk.effects.resize(chunk.runs.len(), 0.0);
     }
 
-    fn draw_outcome(&self, chunk: &mut Chunk, latent: &mut [f64], outcome: &mut [i64]) {
+    fn draw_outcome(&self, chunk: &mut Chunk, outcome: &mut [i64]) {
+        // Drawing in place hides the wait for fresh memory.
+        let latent: &mut [f64] = bytemuck::cast_slice_mut(outcome);
         if self.outcome_icc == 0.0 {
             let mut rng: Xoshiro256PlusPlus = stream(self.key, 0, chunk.index);
-            for value in &mut *latent {
-                *value = rng.random();
-            }
+            latent.fill_with(|| rng.random());
         } else {
             self.draw_normals(chunk, 0, self.outcome_icc, latent);
         }
-        if self.cuts.len() > FEW_CUTS {
-            for (level, value) in outcome.iter_mut().zip(latent) {
-                *level = self.cuts.partition_point(|cut| cut < value) as i64;
-            }
-            return;
-        }
-        outcome.fill(0);
-        vectorized!(for &cut in self.cuts {
-            for (level, &value) in outcome.iter_mut().zip(&*latent) {
-                *level += i64::from(cut < value);
-            }
-        });
+        vectorized!(cut(self.cuts, outcome));
     }
 
     fn draw_indicators(
@@ -152,6 +142,28 @@ impl OrdinalModel<'_> {
                 *value = between * effect + within * *value;
             }
         }
+    }
+}
+
+/// Replaces the bits of each latent value with its level.
+#[inline(always)]
+fn cut(cuts: &[f64], outcome: &mut [i64]) {
+    let (groups, rest) = outcome.split_at_mut(if cuts.len() > FEW_CUTS {
+        0
+    } else {
+        outcome.len() / GROUP * GROUP
+    });
+    for group in groups.as_chunks_mut::<GROUP>().0 {
+        let (latent, mut levels): ([f64; GROUP], _) = (bytemuck::cast(*group), [0; GROUP]);
+        for &cut in cuts {
+            for (level, value) in levels.iter_mut().zip(latent) {
+                *level += i64::from(cut < value);
+            }
+        }
+        *group = levels;
+    }
+    for level in rest {
+        *level = cuts.partition_point(|&cut| cut < f64::from_bits(*level as u64)) as i64;
     }
 }
 

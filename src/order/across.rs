@@ -13,16 +13,19 @@ pub const LONGEST: usize = 512;
 #[repr(align(32))]
 pub struct Words(pub [u32; WIDTH]);
 
-/// Puts the words at eight places in order by pairs, without leaving the registers in between.
+/// Puts the words at eight places in order by pairs, without leaving the registers in between. The
+/// places are `STRIDE` apart in two halves, so that their addresses are constants.
 macro_rules! exchange {
-    ($simd:expr, $words:expr, $place:expr, $($low:literal $high:literal),+) => {{
+    ($simd:expr, $halves:expr, $($low:literal $high:literal),+) => {{
+        let (lower, upper): (&mut [Words], &mut [Words]) = $halves;
+        let halves = [&mut lower[..=3 * STRIDE], &mut upper[..=3 * STRIDE]];
         let mut tile = [u32x8::splat($simd, 0); 8];
         for (at, vector) in tile.iter_mut().enumerate() {
-            *vector = u32x8::load_array_ref($simd, &$words[$place(at) % LONGEST].0);
+            *vector = u32x8::load_array_ref($simd, &halves[at / 4][at % 4 * STRIDE].0);
         }
         $((tile[$low], tile[$high]) = (tile[$low].min(tile[$high]), tile[$low].max(tile[$high]));)+
         for (at, vector) in tile.iter().enumerate() {
-            vector.store_array(&mut $words[$place(at) % LONGEST].0);
+            vector.store_array(&mut halves[at / 4][at % 4 * STRIDE].0);
         }
     }};
 }
@@ -31,37 +34,52 @@ macro_rules! exchange {
 /// word down, so those that would meet only the padding are left out.
 #[inline(always)]
 pub fn sort<S: Simd>(simd: S, words: &mut [Words; LONGEST], len: usize) {
-    let padded = len.next_power_of_two().max(8);
-    words[len..padded].fill(Words([u32::MAX; WIDTH]));
-    for first in (0..len).step_by(8) {
-        let place = |at| first + at;
-        exchange!(simd, words, place, 0 2, 1 3, 4 6, 5 7, 0 4, 1 5, 2 6, 3 7, 0 1, 2 3, 4 5, 6 7, 2 4, 3 5, 1 4, 3 6, 1 2, 3 4, 5 6);
+    const STRIDE: usize = 1;
+    let words = &mut words[..len.next_power_of_two().max(8)];
+    words[len..].fill(Words([u32::MAX; WIDTH]));
+    for tile in words.chunks_exact_mut(8).take(len.div_ceil(8)) {
+        exchange!(simd, tile.split_at_mut(4), 0 2, 1 3, 4 6, 5 7, 0 4, 1 5, 2 6, 3 7, 0 1, 2 3, 4 5, 6 7, 2 4, 3 5, 1 4, 3 6, 1 2, 3 4, 5 6);
     }
-    for run in (4..=padded.ilog2()).map(|bits| 1 << bits) {
-        let (mut stride, mut start) = (run / 8, 0);
-        while start + run / 2 < len {
-            for offset in 0..stride {
-                let (first, last) = (start + offset, start + run - 1 - offset);
-                let place = |at| {
-                    if at < 4 {
-                        first + at * stride
-                    } else {
-                        last - (7 - at) * stride
-                    }
-                };
-                exchange!(simd, words, place, 0 7, 1 6, 2 5, 3 4, 0 2, 1 3, 4 6, 5 7, 0 1, 2 3, 4 5, 6 7);
-            }
-            start += run;
+    merge::<S, 2, 0>(simd, words, len);
+    merge::<S, 4, 0>(simd, words, len);
+    merge::<S, 8, 0>(simd, words, len);
+    merge::<S, 16, 2>(simd, words, len);
+    merge::<S, 32, 4>(simd, words, len);
+    merge::<S, 64, 8>(simd, words, len);
+}
+
+/// Merges sorted runs of four strides in pairs. `NEXT` is the stride of the second three stages, if
+/// more than six are needed.
+#[inline(always)]
+fn merge<S: Simd, const STRIDE: usize, const NEXT: usize>(
+    simd: S,
+    words: &mut [Words],
+    len: usize,
+) {
+    let runs = len.saturating_sub(4 * STRIDE).div_ceil(8 * STRIDE);
+    for run in words.chunks_exact_mut(8 * STRIDE).take(runs) {
+        let (lower, upper) = run.split_at_mut(4 * STRIDE);
+        for offset in 0..STRIDE {
+            exchange!(simd, (&mut lower[offset..], &mut upper[STRIDE - 1 - offset..]), 0 7, 1 6, 2 5, 3 4, 0 2, 1 3, 4 6, 5 7, 0 1, 2 3, 4 5, 6 7);
         }
-        while stride > 1 {
-            stride = (stride / 8).max(1);
-            let mut first = 0;
-            while first + stride < len.min(start) {
-                let place = |at| first + at * stride;
-                exchange!(simd, words, place, 0 4, 1 5, 2 6, 3 7, 0 2, 1 3, 4 6, 5 7, 0 1, 2 3, 4 5, 6 7);
-                // On to the next place whose three bits at the stride are 0.
-                first = ((first | (7 * stride)) + 1) & !(7 * stride);
-            }
+    }
+    let len = len.min(runs * 8 * STRIDE);
+    if NEXT > 0 {
+        halve::<S, NEXT>(simd, words, len);
+    }
+    halve::<S, 1>(simd, words, len);
+}
+
+/// Three stages of a merge, each over half the distance of the one before.
+#[inline(always)]
+fn halve<S: Simd, const STRIDE: usize>(simd: S, words: &mut [Words], len: usize) {
+    for run in words
+        .chunks_exact_mut(8 * STRIDE)
+        .take(len.div_ceil(8 * STRIDE))
+    {
+        let (lower, upper) = run.split_at_mut(4 * STRIDE);
+        for offset in 0..STRIDE {
+            exchange!(simd, (&mut lower[offset..], &mut upper[offset..]), 0 4, 1 5, 2 6, 3 7, 0 2, 1 3, 4 6, 5 7, 0 1, 2 3, 4 5, 6 7);
         }
     }
 }

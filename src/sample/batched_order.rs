@@ -82,16 +82,15 @@ impl BatchedSorter {
             }
             across::transpose(simd, datasets, &mut words[..len]);
             across::sort(simd, words, len);
-            let mut shared = unpack(simd, words, (packing, sizes), entries, row_at) * u64::from(!grid.is_as_fine_as(exact));
+            let [firsts, lasts] = unpack(simd, words, (packing, sizes), entries, row_at);
             // Neighbours that have one prefix may have different keys.
-            while shared != 0 {
-                let lane = shared.trailing_zeros() as usize;
-                let (keys, rows) = (&keys[lane * len..][..len], sizes[lane]);
-                if !keep_exact_ties(lane, keys, &mut entries[..rows], row_at) {
-                    repair(lane, keys, packing, &words[..rows], [entries, row_at], datasets);
-                    keep_exact_ties(lane, keys, &mut entries[..rows], row_at);
+            for lane in (0..WIDTH).filter(|&lane| lasts[lane] > 0 && !grid.is_as_fine_as(exact)) {
+                let (keys, span) = (&keys[lane * len..][..len], firsts[lane] as usize - 1..lasts[lane] as usize + 1);
+                let (entries, row_at) = (&mut entries[span.clone()], &mut row_at[span.clone()]);
+                if !keep_exact_ties(lane, keys, entries, row_at) {
+                    repair(lane, keys, packing, &words[span], [entries, row_at], datasets);
+                    keep_exact_ties(lane, keys, entries, row_at);
                 }
-                shared &= shared - 1;
             }
         });
         Ok(())
@@ -166,8 +165,8 @@ impl BatchedSorter {
     }
 }
 
-/// Marks as tied the words that have the prefix of the one before, and returns the lanes that have any.
-/// Padding gets neither a mark nor a level.
+/// Marks as tied the words that have the prefix of the one before, and returns each lane's first and last
+/// mark, which is 0 if it has none. Padding gets neither a mark nor a level.
 #[inline(always)]
 fn unpack<S: Simd>(
     simd: S,
@@ -175,13 +174,17 @@ fn unpack<S: Simd>(
     (packing, sizes): (Packing, [usize; WIDTH]),
     entries: &mut [Index],
     row_at: &mut [Index],
-) -> u64 {
-    let (mut earlier, mut any) = (!u32x8::load_array(simd, words[0].0), u32x8::splat(simd, 0));
-    let mut left = u32x8::from_fn(simd, |lane| sizes[lane] as u32).cast_signed();
+) -> [Index; 2] {
+    let (mut earlier, mut at) = (!u32x8::load_array(simd, words[0].0), u32x8::splat(simd, 0));
+    let (mut first, mut last, sizes) = (
+        !at,
+        at,
+        u32x8::from_fn(simd, |lane| sizes[lane] as u32).cast_signed(),
+    );
     for ((words, entry), row) in words.iter().zip(entries).zip(row_at) {
         let (words, is_row) = (
             u32x8::load_array(simd, words.0),
-            left.simd_gt(0).to_vector().cast_unsigned(),
+            sizes.simd_gt(at.cast_signed()).to_vector().cast_unsigned(),
         );
         let tied = ((words ^ earlier) >> packing.suffix())
             .simd_eq(0)
@@ -189,11 +192,11 @@ fn unpack<S: Simd>(
             .cast_unsigned()
             & is_row;
         *entry = (words & ((1 << packing.level) - 1) & is_row | tied & TIED).to_array();
-        left -= 1;
         *row = (words >> packing.level & ((1 << packing.row) - 1)).to_array();
-        (earlier, any) = (words, any | tied);
+        (earlier, first, last) = (words, first.min(at | !tied), last.max(at & tied));
+        at += 1;
     }
-    (!any.simd_eq(0)).to_bitmask()
+    [first.to_array(), last.to_array()]
 }
 
 /// Unmarks a lane's ties whose keys differ. Tells whether those were all in order.
@@ -209,7 +212,7 @@ fn keep_exact_ties(lane: usize, keys: &[i64], entries: &mut [Index], row_at: &[I
     falls == 0
 }
 
-/// Writes a lane anew, with each run of one prefix in the order of its keys, and marked as tied.
+/// Writes part of a lane anew, with each run of one prefix in the order of its keys, and marked as tied.
 #[cold]
 fn repair(
     lane: usize,

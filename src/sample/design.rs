@@ -156,7 +156,7 @@ impl<T: Lanes> Design<T> {
             team,
             none,
             of_level,
-            Levels::merge,
+            inlined!(|one: Levels<T>, other| one.merge(other)),
         )?;
         let (rows, df) = (
             Stakes(levels.stakes),

@@ -23,22 +23,32 @@ pub fn add_up<T: Lanes>(
     buffer: &mut Vec<u32>,
 ) -> Result<()> {
     let len = rows.entries.len() * WIDTH;
-    let (words, sums) = resized(buffer, len + 2 * table.len() * WIDTH)?.split_at_mut(len);
-    // A row's word is the number of its indicator's value, above its own value.
+    let (words, sums) = resized(buffer, 2 * len + 2 * table.len() * WIDTH)?.split_at_mut(2 * len);
+    let (by_position, words) = words.split_at_mut(len);
+    // A row's word is the rank of its indicator, above its value. Partners need no rank.
+    let (values, listed) = match (higher, values) {
+        (Higher::Against, _) => (values, &mut *by_position),
+        (_, Values::Indexed(by_level, _)) => (Values::Indexed(by_level, runs.levels), &mut *words),
+        _ => (values, &mut *words),
+    };
     rows.zero.run(inlined!(|| {
-        let (words, mut rank): (&mut [T::Index], _) = (cast_slice_mut(words), T::Index::all(0));
-        for (at, (entry, row)) in rows.entries.iter().zip(runs.row_at).enumerate() {
+        let (listed, mut rank): (&mut [T::Index], _) = (cast_slice_mut(listed), T::Index::all(0));
+        for (at, (slot, &entry)) in listed.iter_mut().zip(rows.entries).enumerate() {
             let (value, mut word) = (values.at(at) * rows.mass(at) + WHOLE, rank);
             for lane in 0..T::COUNT {
                 *rank.lane_mut(lane) += u32::from(entry.lane(lane) < TIED) << 16;
                 *word.lane_mut(lane) =
-                    rank.lane(lane) | u32::from(value.lanes()[lane].to_bits() as u16);
+                    rank.lane(lane) | value.lanes()[lane].to_bits() as u32 & 0xFFFF;
             }
-            for lane in 0..T::COUNT {
-                *words[row.lane(lane) as usize].lane_mut(lane) = word.lane(lane);
-            }
+            *slot = word;
         }
     }));
+    if matches!(higher, Higher::Against) {
+        let words: &mut [Words] = cast_slice_mut(words);
+        for (word, row) in cast_slice::<_, Words>(by_position).iter().zip(runs.row_at) {
+            (0..WIDTH).for_each(|lane| words[row.lane(lane) as usize][lane] = word[lane]);
+        }
+    }
     sums.fill(0);
     let columns = [
         cast_slice(words),
