@@ -123,7 +123,7 @@ impl OrdinalModel<'_> {
     }
 
     /// Standard normals, of whose variance `icc` is their unit's.
-    fn draw_normals(&self, chunk: &mut Chunk, column: usize, icc: f64, mut values: &mut [f64]) {
+    fn draw_normals(&self, chunk: &mut Chunk, column: usize, icc: f64, values: &mut [f64]) {
         let series = 3 * column;
         fill_normals(stream(self.key, series, chunk.index), values);
         if icc == 0.0 {
@@ -136,12 +136,22 @@ impl OrdinalModel<'_> {
             let rng = stream(self.key, series + 2, chunk.first_unit + at);
             fill_normals(rng, &mut effects[at..=at]);
         }
-        let (between, within) = (icc.sqrt(), (1.0 - icc).sqrt());
-        for (&run, &effect) in chunk.runs.iter().zip(&*effects) {
-            for value in take(&mut values, run) {
-                *value = between * effect + within * *value;
-            }
-        }
+        vectorized!(add_effects(values, &chunk.runs, effects, icc));
+    }
+}
+
+#[inline(always)]
+fn add_effects(mut values: &mut [f64], runs: &[usize], effects: &[f64], icc: f64) {
+    let (between, within) = (icc.sqrt(), (1.0 - icc).sqrt());
+    for (&run, &effect) in runs.iter().zip(effects) {
+        let (fours, rest) = take(&mut values, run).as_chunks_mut::<4>();
+        let add = |value: &mut f64| *value = between * effect + within * *value;
+        fours.iter_mut().for_each(|four| {
+            let mut copy = *four;
+            copy.iter_mut().for_each(add);
+            *four = copy;
+        });
+        rest.iter_mut().for_each(add);
     }
 }
 

@@ -334,13 +334,25 @@ impl Batched {
     /// `None` unless the levels are few, and lie on a small grid.
     #[inline(always)]
     fn make_words(&mut self) -> Option<Packing> {
-        let (grid, mut held) = (Grid::exact(Extent::of(&self.outcome)), 0u64);
+        // Small codes, the usual outcome, are their own slots.
+        let are_codes = (0..64).contains(&self.outcome.iter().fold(0, |bits, key| bits | key));
+        let grid = Grid::exact(if are_codes {
+            Extent::of(&[0, 1, 63])
+        } else {
+            Extent::of(&self.outcome)
+        });
         if grid.last >= u64::BITS.into() {
             return None;
         }
-        for (word, &key) in self.words.iter_mut().zip(&self.outcome) {
-            *word = grid.slot(key) as u32;
-            held |= 1 << (grid.slot(key) & 63);
+        let (slots, mut held) = (self.words.iter_mut().zip(&self.outcome), 0u64);
+        let mut note = inlined!(|word: &mut u32, slot: u64| {
+            *word = slot as u32;
+            held |= 1 << (slot & 63);
+        });
+        if are_codes {
+            slots.for_each(inlined!(|(word, &key)| note(word, key as u64)));
+        } else {
+            slots.for_each(inlined!(|(word, &key)| note(word, grid.slot(key))));
         }
         if held.count_ones() as usize > MOST_BATCHED_LEVELS {
             return None;
@@ -351,7 +363,7 @@ impl Batched {
             level_of_slot[slot] = self.level_keys.len() as u32;
             self.level_keys.push(grid.key(slot));
         }
-        if self.level_keys.len() < grid.slots() {
+        if held.trailing_ones() < held.count_ones() {
             for slot in &mut self.words {
                 *slot = level_of_slot[*slot as usize % 64];
             }

@@ -29,11 +29,11 @@ pub fn delete<'a, T: Swept>(
         return Err(Error::StrataCrossClusters);
     }
     // By cluster: the sum over its rows, and that over the pairs inside it.
-    let (scores, partners) = zero
-        .resized(buffer, 4 * clusters.slots())?
-        .as_chunks_mut::<2>()
-        .0
-        .split_at_mut(clusters.slots());
+    let tables = zero.resized(buffer, 4 * clusters.slots())?;
+    if let Some(runs) = &clusters.runs {
+        runs::add_up(sample, runs, scored.scores, tables, &mut worker.segments)?;
+    }
+    let (scores, partners) = tables.as_chunks_mut::<2>().0.split_at_mut(clusters.slots());
     let rounds = [
         (Higher::Against, Values::Each(&*scored.scores), &mut *scores),
         (Higher::Alike, scored.partners(sample), &mut *partners),
@@ -41,16 +41,12 @@ pub fn delete<'a, T: Swept>(
     // Whole numbers of partners are the same for every indicator.
     let are_known =
         !clusters.is_new && sample.weights.is_none() && sample.pooling == Pooling::Pairs;
-    for (higher, values, table) in rounds.into_iter().take(if are_known { 1 } else { 2 }) {
-        if let Some(runs) = &clusters.runs {
-            runs::add_up(
-                (&sample.rows, runs),
-                (values, higher),
-                table,
-                &mut worker.segments,
-            )?;
-            continue;
-        }
+    let needed = if clusters.runs.is_some() {
+        0
+    } else {
+        2 - usize::from(are_known)
+    };
+    for (higher, values, table) in rounds.into_iter().take(needed) {
         clusters.each(table, worker, team, |worker, span, first, table| {
             let round = Round {
                 sample,
