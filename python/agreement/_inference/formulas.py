@@ -22,6 +22,8 @@ def t_quantile(df: Floats, tail: float) -> Floats:
     """Return the upper quantile of Student's t, computed once for each distinct `df`."""
     if not isinstance(df, np.ndarray) or not df.ndim:
         return abs(float(special.stdtrit(df, tail)))
+    if df.size and df.min() == df.max():
+        return np.full(df.shape, t_quantile(df.flat[0], tail))
     # No degrees of freedom have no quantile, like NaN, which cannot be told apart from itself.
     codes, distinct = factorize(np.fmax(df, 0))
     quantiles: Array = abs(special.stdtrit(distinct, tail)).take(codes)

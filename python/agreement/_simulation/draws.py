@@ -1,6 +1,7 @@
 """Random datasets whose true measure is known."""
 
 import functools
+import itertools
 import math
 import numbers
 from collections.abc import Mapping
@@ -129,7 +130,7 @@ def draw_ordinal(
         icc = outcome_icc = 0
     else:
         cluster, ends = np.arange(units).repeat(lengths), np.full(units, lengths).cumsum()
-    cuts = np.cumsum(frequencies[:-1]).clip(max=1)
+    cuts = [min(cut, 1.0) for cut in itertools.accumulate(frequencies[:-1])]
     values = _empty(len(truths) + 1, shape)
     indicators, outcome = values[1:], values[0].view(np.int64)
     _core.draw_ordinal(
@@ -137,7 +138,7 @@ def draw_ordinal(
         outcome,
         key=stream_key(rng),
         slopes=[_slope((own - least) / (1 - least), measure, frequencies) for own in truths],
-        cuts=(special.ndtri(cuts) if outcome_icc else cuts).tolist(),
+        cuts=special.ndtri(cuts).tolist() if outcome_icc else cuts,
         ends=ends,
         icc=icc,
         outcome_icc=outcome_icc,
@@ -203,7 +204,10 @@ def _array(data: Any) -> Array:
 
 def _frequencies(levels: Any) -> tuple[float, ...]:
     if isinstance(levels, numbers.Number) or not np.iterable(levels):
-        levels = [1] * min(_core.integer(levels, "levels", 2), MAX_LEVELS + 1)
+        count = _core.integer(levels, "levels", 2)
+        if count <= MAX_LEVELS:
+            return (1 / count,) * count
+        levels = [1] * (MAX_LEVELS + 1)
     given = _array(levels)
     if (
         given.dtype.kind not in "iuf"

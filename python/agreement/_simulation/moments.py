@@ -21,19 +21,22 @@ class Moments(NamedTuple):
     @np.errstate(invalid="ignore")
     def of(values: Array, counted: Array) -> "Moments":
         """Sum the counted values of each row. This overwrites `values`."""
-        counts, totals = counted.sum(axis=1), values.sum(axis=1, where=counted)
-        values -= (totals / counts.clip(1))[:, None]
+        # Sums with a mask are several times slower.
+        where: Any = bool(counted.all()) or counted
+        counts = np.array([np.count_nonzero(row) for row in counted])
+        totals = values.sum(axis=1, where=where)
+        values -= (totals / np.maximum(counts, 1))[:, None]
         powers, sums = values.copy(), []
         for _ in range(3):
             powers *= values
-            sums.append(powers.sum(axis=1, where=counted))
+            sums.append(powers.sum(axis=1, where=where))
         return Moments(counts, totals, *sums)
 
     @np.errstate(invalid="ignore")
     def merged(self, other: "Moments") -> "Moments":
         """Return the moments of both sets of values together."""
         counts, totals = self.counts + other.counts, self.totals + other.totals
-        gap, divisor = self._centres() - other._centres(), counts.clip(1)
+        gap, divisor = self._centres() - other._centres(), np.maximum(counts, 1)
         squares = self.squares + other.squares + gap**2 * self.counts * other.counts / divisor
         higher = self._higher(gap * other.counts / divisor)
         higher += other._higher(-gap * self.counts / divisor)
