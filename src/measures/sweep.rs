@@ -239,41 +239,64 @@ impl<'a, T: Lanes> Span<'a, T> {
         let all = self
             .weights
             .filter(|_| partners == Partners::ExactBalance && !with_ties);
-        let (factor, sign) = (
-            if all.is_some() { 2.0 } else { 1.0 },
-            if partners == Partners::Sum { 1.0 } else { -1.0 },
-        );
+        if let Some(all) = all {
+            sums.open(
+                rows,
+                inlined!(
+                    |level| self.total(&self.totals[..self.index], level) * 2.0 - all.total(level)
+                ),
+            );
+            let emit = inlined!(|at, _, score| {
+                scores[at] = score;
+                Ok(())
+            });
+            let rows = &Rows {
+                segments: None,
+                ..*rows
+            };
+            return match rows.masses {
+                None => pass(
+                    rows,
+                    (false, false),
+                    sums,
+                    inlined!(|_| rows.zero.splat(2.0)),
+                    emit,
+                ),
+                Some(masses) => pass(
+                    rows,
+                    (false, false),
+                    sums,
+                    inlined!(|at| masses[at] * 2.0),
+                    emit,
+                ),
+            };
+        }
+        let sign = if partners == Partners::Sum { 1.0 } else { -1.0 };
         for backward in [false, true] {
             let outside = if backward {
                 self.totals.get(self.index + 1..).unwrap_or_default()
             } else {
                 &self.totals[..self.index]
             };
-            if all.is_some() || !outside.is_empty() {
-                sums.open(
-                    rows,
-                    inlined!(|level| match all {
-                        Some(all) => self.total(outside, level) * 2.0 - all.total(level),
-                        None => self.total(outside, level),
-                    }),
-                );
+            if !outside.is_empty() {
+                sums.open(rows, inlined!(|level| self.total(outside, level)));
             }
-            let weight = inlined!(|at| rows.mass(at) * factor);
+            let emit = inlined!(|at, _, score: T| {
+                scores[at] = if backward {
+                    scores[at] + score * sign
+                } else {
+                    score
+                };
+                Ok(())
+            });
             pass(
                 rows,
                 (backward, with_ties),
                 sums,
-                weight,
-                inlined!(|at, _, score: T| {
-                    scores[at] = if backward {
-                        scores[at] + score * sign
-                    } else {
-                        score
-                    };
-                    Ok(())
-                }),
+                inlined!(|at| rows.mass(at)),
+                emit,
             )?;
-            if all.is_some() || partners == Partners::Earlier {
+            if partners == Partners::Earlier {
                 break;
             }
             sums.clear();

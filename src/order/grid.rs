@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::input::{Lane, PIECE};
+use crate::runtime::lanes::inlined;
 use crate::runtime::memory::resized;
 use crate::runtime::simd::vectorized;
 use crate::runtime::threads::{BLOCK, Team, blocks};
@@ -133,6 +134,22 @@ impl Grid {
     #[inline(always)]
     pub fn slot(self, key: i64) -> u64 {
         self.without_gap(key).wrapping_sub(self.origin) as u64 >> self.shift
+    }
+
+    /// The same grid for the keys' upper halves, if those alone count, as for most floats. Twice as many
+    /// of them fit a vector.
+    #[inline(always)]
+    pub fn of_upper_halves(self) -> Option<impl Fn(i64) -> u32> {
+        let (shift, last) = (self.shift.checked_sub(32)?, self.last as u32);
+        let (gap, origin) = ((self.gap >> 32) as i32, (self.origin >> 32) as i32);
+        // Rounding may take a key just past either end.
+        Some(inlined!(move |key: i64| {
+            let upper = (key >> 32) as i32;
+            let place = (upper - upper.min(gap).max(-gap))
+                .max(origin)
+                .wrapping_sub(origin);
+            (place as u32 >> shift).min(last)
+        }))
     }
 
     /// The slot of a key that was read anew, and so may have been overwritten meanwhile.

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::order::across::{self, LONGEST, Words};
 use crate::order::{Extent, Grid, TIED};
 
+use crate::runtime::lanes::inlined;
 use crate::runtime::memory::resized;
 use crate::runtime::simd::{WIDTH, vectorized};
 
@@ -77,14 +78,16 @@ impl BatchedSorter {
         vectorized!(simd => {
             let exact = Grid::exact(Extent::of(keys));
             let grid = exact.coarsened(u32::BITS - packing.stratum - suffix);
-            for ((word, &other), &key) in datasets.iter_mut().zip(others).zip(keys) {
-                *word = other | (grid.slot(key) as u32) << suffix;
+            let is_exact = grid.is_as_fine_as(exact);
+            match grid.of_upper_halves().filter(|_| !is_exact) {
+                Some(slot) => add_prefixes(datasets, (keys, others), suffix, slot),
+                None => add_prefixes(datasets, (keys, others), suffix, inlined!(|key| grid.slot(key) as u32)),
             }
             across::transpose(simd, datasets, &mut words[..len]);
             across::sort(simd, words, len);
             let [firsts, lasts] = unpack(simd, words, (packing, sizes), entries, row_at);
             // Neighbours that have one prefix may have different keys.
-            for lane in (0..WIDTH).filter(|&lane| lasts[lane] > 0 && !grid.is_as_fine_as(exact)) {
+            for lane in (0..WIDTH).filter(|&lane| lasts[lane] > 0 && !is_exact) {
                 let (keys, span) = (&keys[lane * len..][..len], firsts[lane] as usize - 1..lasts[lane] as usize + 1);
                 let (entries, row_at) = (&mut entries[span.clone()], &mut row_at[span.clone()]);
                 if !keep_exact_ties(lane, keys, entries, row_at) {
@@ -162,6 +165,18 @@ impl BatchedSorter {
             }
         });
         Ok(())
+    }
+}
+
+#[inline(always)]
+fn add_prefixes(
+    words: &mut [u32],
+    (keys, others): (&[i64], &[u32]),
+    suffix: u32,
+    slot: impl Fn(i64) -> u32,
+) {
+    for ((word, &other), &key) in words.iter_mut().zip(others).zip(keys) {
+        *word = other | slot(key) << suffix;
     }
 }
 

@@ -124,6 +124,9 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             if is_fit && let Some(unit) = self.read(sources, split, first, eight)? {
                 self.analyse_eight((first, unit), &eight.batched, &mut vectors, sink)?;
                 (datasets.start, passed_over) = (first + WIDTH, WIDTH);
+                if first == sink.part.datasets().start {
+                    sink.by_unit.expect(datasets.len() / WIDTH)?;
+                }
                 continue;
             }
             for dataset in datasets.by_ref().take(passed_over) {

@@ -62,6 +62,15 @@ impl ByUnit {
         )
     }
 
+    /// Makes room for so many times as much again.
+    pub(super) fn expect(&mut self, times: usize) -> Result<()> {
+        let more = self.keys.len() * times;
+        reserve(&mut self.keys, more)?;
+        self.lines
+            .iter_mut()
+            .try_for_each(|line| reserve(line, line.len() * times))
+    }
+
     pub(super) fn joined(mut parts: Vec<Self>) -> Result<Self> {
         if parts.len() <= 1 {
             return Ok(parts.pop().unwrap_or_default());

@@ -30,17 +30,23 @@ pub fn delete<'a, T: Swept>(
     }
     // By cluster: the sum over its rows, and that over the pairs inside it.
     let tables = zero.resized(buffer, 4 * clusters.slots())?;
+    // Whole numbers of partners are the same for every indicator.
+    let are_known =
+        !clusters.is_new && sample.weights.is_none() && sample.pooling == Pooling::Pairs;
     if let Some(runs) = &clusters.runs {
-        runs::add_up(sample, runs, scored.scores, tables, &mut worker.segments)?;
+        runs::add_up(
+            sample,
+            runs,
+            scored.scores,
+            (tables, &mut worker.segments),
+            !are_known,
+        )?;
     }
     let (scores, partners) = tables.as_chunks_mut::<2>().0.split_at_mut(clusters.slots());
     let rounds = [
         (Higher::Against, Values::Each(&*scored.scores), &mut *scores),
         (Higher::Alike, scored.partners(sample), &mut *partners),
     ];
-    // Whole numbers of partners are the same for every indicator.
-    let are_known =
-        !clusters.is_new && sample.weights.is_none() && sample.pooling == Pooling::Pairs;
     let needed = if clusters.runs.is_some() {
         0
     } else {

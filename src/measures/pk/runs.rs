@@ -13,15 +13,20 @@ use crate::sample::{Runs, Sample};
 
 type Words = [i32; WIDTH];
 
-/// Fills the clusters' scores and then their partners: those of their rows, and those inside them.
+/// Fills the clusters' scores and then perhaps their partners: those of their rows, and those inside them.
 pub fn add_up<T: Lanes>(
     sample: &Sample<T>,
     runs: &Runs<T::Index>,
     scores: &[T],
-    tables: &mut [T],
-    buffer: &mut Vec<u32>,
+    (tables, buffer): (&mut [T], &mut Vec<u32>),
+    with_partners: bool,
 ) -> Result<()> {
-    let (rows, len) = (&sample.rows, scores.len() * WIDTH);
+    let (rows, len, count) = (
+        &sample.rows,
+        scores.len() * WIDTH,
+        tables.len() / if with_partners { 1 } else { 2 },
+    );
+    let tables = &mut tables[..count];
     let (words, sums) = resized(buffer, 2 * len + tables.len() * WIDTH)?.split_at_mut(2 * len);
     let (by_position, by_row) = cast_slice_mut::<_, T::Index>(words).split_at_mut(scores.len());
     // A row's word is the rank of its indicator, above its score.
@@ -44,7 +49,12 @@ pub fn add_up<T: Lanes>(
     }
     sums.fill(0);
     let columns = [&*by_row, runs.ids, runs.levels, sample.sizes].map(cast_slice);
-    vectorized!(simd => compare_pairs(simd, columns, runs.longest, cast_slice_mut(sums)));
+    let (longest, table) = (runs.longest, cast_slice_mut(sums));
+    if with_partners {
+        vectorized!(simd => compare_pairs::<_, 4>(simd, columns, longest, table));
+    } else {
+        vectorized!(simd => compare_pairs::<_, 2>(simd, columns, longest, table));
+    }
     rows.zero.run(inlined!(|| {
         for (cell, sum) in tables.iter_mut().zip(cast_slice::<_, Words>(sums)) {
             *cell = cell.by_lane(inlined!(|lane| sum[lane].into()));
@@ -54,13 +64,17 @@ pub fn add_up<T: Lanes>(
 }
 
 #[inline(always)]
-fn compare_pairs<S: Simd>(
+fn compare_pairs<S: Simd, const SUMS: usize>(
     simd: S,
     [words, ids, levels, sizes]: [&[Words]; 4],
     longest: usize,
     tables: &mut [[Words; 2]],
 ) {
-    let (words, levels, slots) = (&words[..ids.len()], &levels[..ids.len()], tables.len() / 2);
+    let (words, levels, slots) = (
+        &words[..ids.len()],
+        &levels[..ids.len()],
+        tables.len() * 2 / SUMS,
+    );
     let load = inlined!(|words: &Words| i32x8::load_array_ref(simd, words));
     let sign = inlined!(
         |one: i32x8<S>, other: i32x8<S>| one.simd_lt(other).to_vector()
@@ -89,7 +103,7 @@ fn compare_pairs<S: Simd>(
             continue;
         }
         let are_alike = id.simd_eq(ids[at][0]).all_true();
-        for (figure, sum) in sums.iter_mut().enumerate() {
+        for (figure, sum) in sums[..SUMS].iter_mut().enumerate() {
             let table = &mut tables[figure / 2 * slots..];
             if are_alike {
                 table[ids[at][0] as usize][figure % 2] = sum.to_array();
