@@ -397,16 +397,24 @@ impl<T: Lanes> PeerTable<T> {
     /// Sums for up to two passes over these rows.
     #[inline(always)]
     pub fn sums(&mut self, rows: &Rows<T>) -> Result<Peers<'_, T>> {
-        let segment = rows.zero.splat(self.used as f64 + 1.0);
+        let segment = rows.zero.splat(self.used as f64);
         self.used += 2 * rows.entries.len() + 4;
-        Ok(Peers {
-            table: rows
-                .zero
-                .resized(&mut self.cells, 2 * rows.levels)?
-                .as_chunks_mut()
-                .0,
-            segment,
-        })
+        let table = rows
+            .zero
+            .resized(&mut self.cells, 2 * rows.levels)?
+            .as_chunks_mut()
+            .0;
+        let mut peers = Peers { table, segment };
+        peers.clear();
+        Ok(peers)
+    }
+}
+
+impl<T: Lanes> Peers<'_, T> {
+    /// Whether visiting every level is quicker than fetching each lane's own.
+    #[inline(always)]
+    fn is_dense(&self) -> bool {
+        T::COUNT > 1 && self.table.len() <= 6
     }
 }
 
@@ -418,6 +426,17 @@ impl<T: Lanes> Sums<T> for Peers<'_, T> {
         _: impl Fn(usize) -> (T::Index, T),
         ends: Ends<T>,
     ) -> T {
+        if self.is_dense() {
+            let (level, mut asking, mut own) =
+                (weight.of(entry), weight.splat(0.0), weight.splat(0.0));
+            for [_, passed] in &mut *self.table {
+                let is_own = level.equals(asking);
+                own = T::select(is_own, *passed, own);
+                *passed = (*passed + weight.only_if(is_own)).only_if(!ends.segment);
+                asking = asking + 1.0;
+            }
+            return own;
+        }
         let [segment, passed] = weight.gather_row(self.table, entry);
         let passed = T::choose(segment.equals(self.segment), passed, weight.splat(0.0));
         T::scatter(self.table, entry, 0, [self.segment, passed + weight]);
@@ -428,5 +447,8 @@ impl<T: Lanes> Sums<T> for Peers<'_, T> {
     #[inline(always)]
     fn clear(&mut self) {
         self.segment = self.segment + 1.0;
+        if self.is_dense() {
+            self.table.fill([self.segment.splat(0.0); 2]);
+        }
     }
 }

@@ -117,8 +117,16 @@ impl Grid {
     #[must_use]
     pub fn coarsened(mut self, bits: u32) -> Self {
         let excess = (u64::BITS - self.last.leading_zeros()).saturating_sub(bits);
+        if excess == 0 {
+            return self;
+        }
+        let (least, most) = (self.key(0), self.key(self.last as usize));
         self.shift += excess;
-        self.last >>= excess;
+        // Zero keeps a slot apart from its neighbours, which in rounded data are many.
+        self.gap = (self.gap as u64).saturating_sub(2 << self.shift) as i64;
+        self.origin = self.without_gap(least);
+        self.shift += u32::from(self.slot(most) >> bits > 0);
+        self.last = self.slot(most);
         self
     }
 

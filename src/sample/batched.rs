@@ -359,7 +359,7 @@ impl Batched {
         }
         let mut level_of_slot = [0; 64];
         self.level_keys.clear();
-        for slot in (0..grid.slots()).filter(|slot| held >> slot & 1 == 1) {
+        for slot in (0..=held.ilog2() as usize).filter(|slot| held >> slot & 1 == 1) {
             level_of_slot[slot] = self.level_keys.len() as u32;
             self.level_keys.push(grid.key(slot));
         }
