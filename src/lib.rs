@@ -3,11 +3,12 @@
 //! 1. [`runtime`] lends threads, memory and vector instructions, and [`report`] names results.
 //! 2. [`input`] reads the caller's numbers as integer keys.
 //! 3. [`order`] sorts and counts them.
-//! 4. [`sample`] is one dataset in indicator order, with its levels, clusters and design.
-//! 5. [`inference`] turns units' deviations into standard errors and contrasts, and resamples.
-//! 6. [`measures`] give their estimate and each unit's deviation.
-//! 7. [`study`] runs those steps over every dataset of a call.
-//! 8. [`draw`] makes random datasets for simulations.
+//! 4. [`sample`] is one dataset or eight in indicator order, with levels, clusters and design.
+//! 5. `sweep` passes over those rows with a measure's running sums.
+//! 6. [`inference`] turns units' deviations into standard errors and contrasts, and resamples.
+//! 7. [`measures`] give their estimate and each unit's deviation.
+//! 8. [`study`] runs those steps over every dataset of a call.
+//! 9. [`draw`] makes random datasets for simulations.
 //!
 //! Only the `python` module, behind the feature of that name, knows pyo3 and numpy.
 
@@ -23,3 +24,4 @@ pub mod report;
 pub mod runtime;
 pub mod sample;
 pub mod study;
+mod sweep;

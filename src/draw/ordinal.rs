@@ -146,11 +146,11 @@ fn add_effects(mut values: &mut [f64], runs: &[usize], effects: &[f64], icc: f64
     for (&run, &effect) in runs.iter().zip(effects) {
         let (fours, rest) = take(&mut values, run).as_chunks_mut::<4>();
         let add = |value: &mut f64| *value = between * effect + within * *value;
-        fours.iter_mut().for_each(|four| {
+        for four in fours {
             let mut copy = *four;
             copy.iter_mut().for_each(add);
             *four = copy;
-        });
+        }
         rest.iter_mut().for_each(add);
     }
 }

@@ -228,10 +228,15 @@ impl Batched {
         }
 
         self.code_labels(sources, rows.is_none() && !any_struck)?;
+        self.order(sources)
+    }
+
+    /// Sorts the rows that were read. Tells whether their weights and levels suit.
+    fn order(&mut self, sources: &Sources) -> Result<bool> {
         let are_weights = sources
             .weights
             .map_or(Ok(true), |column| self.scale_weights(column.encoding()))?;
-        resized(&mut self.words, WIDTH * len)?;
+        resized(&mut self.words, WIDTH * self.len)?;
         let Some(packing) = vectorized!(self.make_words()).filter(|_| are_weights) else {
             return Ok(false);
         };

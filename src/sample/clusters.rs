@@ -194,7 +194,7 @@ impl<T: Lanes> Grouper<T> {
             }
             Membership::Runs(rows) => {
                 (members.entries, members.segments, runs) =
-                    (rows.levels, Some(rows.ids), Some(rows))
+                    (rows.levels, Some(rows.ids), Some(rows));
             }
         }
         let mut clusters = Clusters {

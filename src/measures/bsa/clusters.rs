@@ -15,13 +15,13 @@ use super::sums::{Moments, of_weights};
 use crate::error::Result;
 use crate::inference::{Jackknife, ROUNDING};
 use crate::measures::Worker;
-use crate::measures::sweep::{Partners, Span};
 use crate::runtime::lanes::{Indices, Lanes, added, inlined, mapped, powers};
 use crate::runtime::memory::{prefetch, zeroed};
 use crate::runtime::simd::vectorized;
 use crate::runtime::sums::sum;
 use crate::runtime::threads::{Team, take};
 use crate::sample::{Clusters, Rows, Sample, Stakes, UnitPairs};
+use crate::sweep::{Partners, Span};
 
 /// Where a cluster's `v'` add up to more than this for each level, the terms above cancel too far.
 /// At most one cluster a level is so heavy, and the measure is computed anew without it.

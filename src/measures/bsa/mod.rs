@@ -9,10 +9,9 @@ mod resampled;
 mod sums;
 
 use self::sums::{ExactMoments, grid, perfect_total, split};
-use super::sweep::{Partners, in_spans};
-use super::{Fit, Measure, RowDeviation, Scratch, Swept, Units, delete_rows};
+use super::{Fit, Measure, Scratch, Swept, Units};
 use crate::error::Result;
-use crate::inference::{ROUNDING, Request, Resampler, Scheme};
+use crate::inference::{ROUNDING, Request, Resampler, RowDeviation, Scheme, delete_rows};
 use crate::report::{Count, Field, Report, report};
 use crate::runtime::lanes::{Lanes, added, inlined};
 use crate::runtime::sums::Values;
@@ -20,6 +19,7 @@ use crate::runtime::threads::Team;
 use crate::sample::{
     Design, MOST_BATCHED_ROWS, Rows, Sample, Scores, Stakes, higher_powers, pairs_among,
 };
+use crate::sweep::{Partners, in_spans};
 
 pub struct Bsa;
 

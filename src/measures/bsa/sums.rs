@@ -1,9 +1,9 @@
 //! The running sums of broad sense agreement.
 
 use crate::error::Result;
-use crate::measures::sweep::{Ends, Sums, Weight, never, pass};
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::sample::{Rows, Sample};
+use crate::sweep::{Ends, Sums, Weight, never, pass};
 
 /// What the weighted pairs sum to when every level lies above the one before.
 pub fn perfect_total(levels: usize) -> f64 {

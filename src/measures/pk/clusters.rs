@@ -2,17 +2,18 @@
 
 use std::ops::Range;
 
-use super::tree::{Higher, Sweep};
+use super::swept::Sweep;
+use super::tree::Higher;
 use super::{Scored, Swept, Totals, runs, split};
 use crate::error::{Error, Result};
 use crate::inference::{Jackknife, ROUNDING};
 use crate::measures::Worker;
-use crate::measures::sweep::{Partners, Span};
 use crate::runtime::lanes::{Indices, Lanes, inlined, powers};
 use crate::runtime::memory::resized;
 use crate::runtime::sums::{Values, sum};
 use crate::runtime::threads::Team;
 use crate::sample::{Clusters, Pooling, Rows, Sample, Stakes, UnitPairs};
+use crate::sweep::{Partners, Span};
 
 pub fn delete<'a, T: Swept>(
     sample: &Sample<T>,

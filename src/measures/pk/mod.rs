@@ -5,18 +5,20 @@
 //! agree and disagree, a tie counting half in each. With `A` and `D` the totals, `P_K = A / (A + D)`.
 
 mod clusters;
+mod levels;
 mod pairs;
 mod resampled;
 mod runs;
 mod scores;
+mod swept;
 mod tree;
 
 use self::pairs::{EXACT_ROWS, PkReport};
 use self::scores::Scored;
-pub use self::tree::{Swept, Trees};
-use super::{Fit, Measure, Scratch, Units, delete_rows};
+pub use self::swept::{Swept, Trees};
+use super::{Fit, Measure, Scratch, Units};
 use crate::error::Result;
-use crate::inference::{ROUNDING, Request, Resampler, Scheme};
+use crate::inference::{ROUNDING, Request, Resampler, RowDeviation, Scheme, delete_rows};
 use crate::report::{Count, Field, Report};
 use crate::runtime::lanes::{Lanes, inlined, mapped, powers};
 use crate::runtime::sums::{Formula, Items, Values, sum};
@@ -265,7 +267,7 @@ impl<T: Lanes> Totals<T> {
 /// Besides the deviation, the terms of Goodman and Kruskal's standard error and of Brown and Benedetti's.
 struct WithoutRow;
 
-impl super::RowDeviation<6, 2> for WithoutRow {
+impl RowDeviation<6, 2> for WithoutRow {
     #[inline(always)]
     fn of<V: Lanes>(
         &[all, agree, disagree, nothing, drift, mean]: &[V; 6],

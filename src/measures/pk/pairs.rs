@@ -2,7 +2,6 @@
 
 use crate::error::Result;
 use crate::measures::Worker;
-use crate::measures::sweep::{Ends, Sums, never};
 use crate::order::TIED;
 use crate::report::{Count, Value, report};
 use crate::runtime::lanes::{Indices, Lanes, added, inlined, mapped};
@@ -10,6 +9,7 @@ use crate::runtime::memory::refill;
 use crate::runtime::sums::sum;
 use crate::runtime::threads::{BLOCK, Team};
 use crate::sample::{LevelWeights, Permutations, Rows, Sample, Scores, higher_powers, pairs_among};
+use crate::sweep::{Ends, Sums, never};
 
 /// Up to so many rows, floats count their pairs exactly.
 pub const EXACT_ROWS: f64 = (1 << 26) as f64;

@@ -6,10 +6,10 @@ use bytemuck::Zeroable;
 use fearless_simd::{Simd, f64x8};
 
 use super::split;
-use super::tree::{Higher, Ranker, Resamples, Tree, lay_out};
+use super::tree::{Higher, Resamples, Tree, lay_out};
 use crate::error::Result;
 use crate::inference::{Request, Resampler, Scheme, Statistic};
-use crate::measures::sweep::pass;
+use crate::sweep::{Ranker, pass};
 
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::{extend, reserve, zeroed};

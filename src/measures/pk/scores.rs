@@ -1,13 +1,14 @@
 //! Each row's score and partners, in the whole sample or inside its stratum.
 
-use super::tree::{Higher, Sweep, Swept};
+use super::swept::{Sweep, Swept};
+use super::tree::Higher;
 use crate::error::Result;
 use crate::measures::Worker;
-use crate::measures::sweep::{Partners, Span, in_spans};
 use crate::runtime::lanes::{Indices, Lanes, inlined};
 use crate::runtime::sums::Values;
 use crate::runtime::threads::{BLOCK, Team, take};
 use crate::sample::{LevelWeights, Pooling, Sample};
+use crate::sweep::{Partners, Span, in_spans};
 
 pub struct Scored<'a, T> {
     pub scores: &'a mut [T],
