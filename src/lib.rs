@@ -5,8 +5,8 @@
 //! 3. [`order`] sorts and counts them.
 //! 4. [`sample`] is one dataset or eight in indicator order, with levels, clusters and design.
 //! 5. `sweep` passes over those rows with a measure's running sums.
-//! 6. [`inference`] turns units' deviations into standard errors and contrasts, and resamples.
-//! 7. [`measures`] give their estimate and each unit's deviation.
+//! 6. [`inference`] turns units' influences into standard errors and contrasts, and resamples.
+//! 7. [`measures`] give their estimate and each unit's influence.
 //! 8. [`study`] runs those steps over every dataset of a call.
 //! 9. [`draw`] makes random datasets for simulations.
 //!

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Deviations, Jackknife};
+use super::{Influences, Jackknife};
 use crate::error::Result;
 use crate::report::report;
 use crate::runtime::lanes::{Lanes, inlined, powers};
@@ -43,11 +43,11 @@ impl Pairing {
 /// Writes the fields of each pair's [`Contrast`] in turn.
 pub fn contrast_all<'a, T: Lanes>(
     pairing: Pairing,
-    deviations: impl Fn(usize) -> Deviations<'a, T> + Sync,
+    influences: impl Fn(usize) -> Influences<'a, T> + Sync,
     fields: &mut [T],
     team: Team,
 ) -> Result<()> {
-    let is_long = deviations(0).values.len() >= PARALLEL_ROWS;
+    let is_long = influences(0).values.len() >= PARALLEL_ROWS;
     let mut rest = fields.as_chunks_mut().0;
     let tasks =
         (0..pairing.count).map(|first| (first, take(&mut rest, pairing.partners(first).len())));
@@ -62,7 +62,7 @@ pub fn contrast_all<'a, T: Lanes>(
                     acceleration,
                     covariance,
                     shared,
-                } = contrast(deviations(first), deviations(second), team.only_if(is_long))?;
+                } = contrast(influences(first), influences(second), team.only_if(is_long))?;
                 *pair = [se, acceleration, covariance, shared];
             }
             Ok(())
@@ -71,8 +71,8 @@ pub fn contrast_all<'a, T: Lanes>(
 }
 
 fn contrast<T: Lanes>(
-    first: Deviations<T>,
-    second: Deviations<T>,
+    first: Influences<T>,
+    second: Influences<T>,
     team: Team,
 ) -> Result<Contrast<T>> {
     let (one, other) = (first.jackknife, second.jackknife);
@@ -90,11 +90,11 @@ fn contrast<T: Lanes>(
         let items = Items {
             len: first.values.len(),
             count: units,
-            constants: [one.mean_deviation, other.mean_deviation],
+            constants: [one.mean_influence, other.mean_influence],
             figures,
         };
         let [sums @ .., products] = items.sum(Paired, &mut [], team)?;
-        let origin = one.mean_deviation - other.mean_deviation;
+        let origin = one.mean_influence - other.mean_influence;
         let Jackknife {
             se, acceleration, ..
         } = Jackknife::from_powers(units, origin, sums, one.noise + other.noise);
@@ -108,7 +108,7 @@ fn contrast<T: Lanes>(
     }))
 }
 
-/// The powers of the difference of two centred deviations, and their product.
+/// The powers of the difference of two centred influences, and their product.
 struct Paired;
 
 impl Formula<2, 2, 4> for Paired {
@@ -120,20 +120,20 @@ impl Formula<2, 2, 4> for Paired {
     }
 }
 
-/// Each estimate's deviations count on the scale of its own jackknife, and as 0 in a unit that it lacks.
+/// Each estimate's influences count on the scale of its own jackknife, and as 0 in a unit that it lacks.
 fn across_units<T: Lanes>(
-    first: Deviations<T>,
+    first: Influences<T>,
     own: &[u32],
-    second: Deviations<T>,
+    second: Influences<T>,
     others: &[u32],
 ) -> Contrast<T> {
     let zero = first.jackknife.se.splat(0.0);
-    let scaled = |Deviations {
+    let scaled = |Influences {
                       values, jackknife, ..
-                  }: Deviations<T>,
+                  }: Influences<T>,
                   at: usize| {
         let scale = zero.splat((1.0 - 1.0 / values.len() as f64).sqrt());
-        (values[at] - jackknife.mean_deviation) * scale.only_if(!jackknife.se.equals(zero))
+        (values[at] - jackknife.mean_influence) * scale.only_if(!jackknife.se.equals(zero))
     };
     let (mut at, mut other_at, mut covariance, mut shared) = (0, 0, zero, zero);
     let may_meet = own.first() <= others.last() && others.first() <= own.last();

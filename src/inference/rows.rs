@@ -7,11 +7,11 @@ use crate::runtime::sums::{Formula, Items, Values};
 use crate::runtime::threads::Team;
 use crate::sample::Sample;
 
-/// The place of each position's deviation, and those deviations.
+/// The place of each position's influence, and those influences.
 pub type Listed<'a, T> = (&'a [<T as Lanes>::Index], &'a mut [T]);
 
-/// A row's deviation, the size of its terms, and two more values whose squares are to be summed.
-pub trait RowDeviation<const C: usize, const K: usize> {
+/// A row's influence, the size of its terms, and two more values whose squares are to be summed.
+pub trait RowInfluence<const C: usize, const K: usize> {
     /// `weight` is `None` for a row that weighs 1.
     fn of<V: Lanes>(constants: &[V; C], weight: Option<V>, figures: [V; K]) -> [V; 4];
 }
@@ -20,17 +20,17 @@ pub trait RowDeviation<const C: usize, const K: usize> {
 /// Where those two are `ONES`, it takes a third less time to know so.
 struct RowSums<D, const ONES: bool, const K: usize>(D);
 
-impl<D: RowDeviation<C, K>, const ONES: bool, const C: usize, const K: usize> Formula<C, 5, 6>
+impl<D: RowInfluence<C, K>, const ONES: bool, const C: usize, const K: usize> Formula<C, 5, 6>
     for RowSums<D, ONES, K>
 {
     #[inline(always)]
     fn terms<V: Lanes>(constants: &[V; C], [count, weight, rest @ ..]: [V; 5]) -> (V, [V; 6]) {
         let (mut figures, count) = ([rest[0]; K], if ONES { count.splat(1.0) } else { count });
         figures.copy_from_slice(&rest[..K]);
-        let [deviation, size, one, other] = D::of(constants, (!ONES).then_some(weight), figures);
-        let [first, second, third] = powers(deviation, count);
+        let [influence, size, one, other] = D::of(constants, (!ONES).then_some(weight), figures);
+        let [first, second, third] = powers(influence, count);
         (
-            deviation,
+            influence,
             [
                 first,
                 second,
@@ -47,7 +47,7 @@ impl<D: RowDeviation<C, K>, const ONES: bool, const C: usize, const K: usize> Fo
 #[inline(always)]
 pub fn delete_rows<T: Lanes, const C: usize, const K: usize>(
     sample: &Sample<T>,
-    deviation: impl RowDeviation<C, K>,
+    influence: impl RowInfluence<C, K>,
     (constants, own): ([T; C], [Values<T>; K]),
     listed: Option<(Listed<T>, &mut Vec<T>)>,
     team: Team,
@@ -66,14 +66,14 @@ pub fn delete_rows<T: Lanes, const C: usize, const K: usize>(
         figures,
     };
     let [sums @ .., sizes, one, other] = if sample.are_ones() {
-        items.sum(RowSums::<_, true, K>(deviation), by_position, team)?
+        items.sum(RowSums::<_, true, K>(influence), by_position, team)?
     } else {
         items.figures[0] = Values::or_one(sample.counts, zero);
         items.figures[1] = Values::or_one(sample.weights, zero);
-        items.sum(RowSums::<_, false, K>(deviation), by_position, team)?
+        items.sum(RowSums::<_, false, K>(influence), by_position, team)?
     };
-    for (&place, &deviation) in places.iter().zip(&*by_position) {
-        T::scatter(values.as_chunks_mut().0, place, 0, [deviation]);
+    for (&place, &influence) in places.iter().zip(&*by_position) {
+        T::scatter(values.as_chunks_mut().0, place, 0, [influence]);
     }
     Ok((
         Jackknife::from_powers(sample.n, zero, sums, sizes.sqrt() * ROUNDING),

@@ -3,7 +3,7 @@
 use std::ops::Sub;
 
 use crate::error::Result;
-use crate::inference::{Deviations, Jackknife, ROUNDING};
+use crate::inference::{Influences, Jackknife, ROUNDING};
 use crate::report::report;
 use crate::runtime::lanes::{added, powers};
 use crate::runtime::memory::refill;
@@ -50,7 +50,7 @@ impl Findings {
 
     /// Kappa without `part`, less kappa with it; NaN if nothing is left.
     #[inline]
-    pub fn deviation(self, part: Self) -> f64 {
+    pub fn influence(self, part: Self) -> f64 {
         let change = part.single * self.both - part.both * self.single;
         2.0 * change / (self.reports() * (self.reports() - part.reports()))
     }
@@ -59,11 +59,11 @@ impl Findings {
     pub fn delete<'a>(
         self,
         clusters: &[Self],
-        deviations: &'a mut Vec<f64>,
-    ) -> Result<Deviations<'a>> {
+        influences: &'a mut Vec<f64>,
+    ) -> Result<Influences<'a>> {
         refill(
-            deviations,
-            clusters.iter().map(|&part| self.deviation(part)),
+            influences,
+            clusters.iter().map(|&part| self.influence(part)),
         )?;
         let magnitudes = clusters.iter().map(|&part| {
             let terms = [
@@ -74,12 +74,12 @@ impl Findings {
                 },
             ];
             terms
-                .map(|term| self.deviation(term).powi(2))
+                .map(|term| self.influence(term).powi(2))
                 .iter()
                 .sum::<f64>()
         });
-        Ok(Deviations::new(
-            deviations,
+        Ok(Influences::new(
+            influences,
             ROUNDING * magnitudes.sum::<f64>().sqrt(),
         ))
     }
@@ -101,13 +101,13 @@ impl Findings {
         let Self { single, both } = self;
         let mut jackknife = Jackknife {
             units: findings as f64,
-            mean_deviation: 0.0,
+            mean_influence: 0.0,
             se: 2.0 * (single * both * (single + both)).sqrt() / self.reports().powi(2),
             acceleration: 0.0,
             noise: 0.0,
         };
         if with_acceleration && jackknife.se > 0.0 {
-            let of = |single, both, weight| powers(self.deviation(Self { single, both }), weight);
+            let of = |single, both, weight| powers(self.influence(Self { single, both }), weight);
             let sums = added(of(1.0, 0.0, single), of(0.0, 1.0, both));
             jackknife.acceleration =
                 Jackknife::from_powers(findings as f64, 0.0, sums, 0.0).acceleration;

@@ -23,7 +23,7 @@ pub struct Fit<T, R> {
     pub report: R,
 }
 
-/// What the jackknife deletes, and where their deviations go.
+/// What the jackknife deletes, and where their influences go.
 pub enum Units<'a, T: Lanes> {
     /// `None` if only their sums are wanted.
     Rows(Option<Listed<'a, T>>),

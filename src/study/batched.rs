@@ -8,7 +8,7 @@ use super::ordinal::{Scratch, Unit};
 use super::output::Sink;
 use super::{Columns, Data, OrdinalStudy, Resampling, Split, Study};
 use crate::error::Result;
-use crate::inference::{Contrast, Deviations, Jackknife, Pairing, contrast_all};
+use crate::inference::{Contrast, Influences, Jackknife, Pairing, contrast_all};
 use crate::input::Selection;
 use crate::measures::{self, Measure, Units};
 use crate::report::Report;
@@ -18,7 +18,7 @@ use crate::runtime::simd::{Stored, WIDTH, vectorized};
 use crate::runtime::threads::Team;
 use crate::sample::{Batched, Grouper, MOST_BATCHED_ROWS, Membership, Sorted, Sources};
 
-/// The deviations of more indicators than this would leave the cache.
+/// The influences of more indicators than this would leave the cache.
 const MOST_INDICATORS: usize = 32;
 
 #[derive(Default)]
@@ -34,7 +34,7 @@ struct Vectors<T: Lanes> {
     grouper: Grouper<T>,
     measure: measures::Scratch<T>,
     /// Each indicator's, by unit.
-    deviations: Vec<T>,
+    influences: Vec<T>,
     jackknives: Vec<Jackknife<T>>,
     /// One indicator's pseudovalues, and then the contrasts.
     figures: Vec<T>,
@@ -114,7 +114,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             sorted: Sorted::default(),
             grouper: Grouper::default(),
             measure: measures::Scratch::default(),
-            deviations: Vec::new(),
+            influences: Vec::new(),
             jackknives: Vec::new(),
             figures: Vec::new(),
         };
@@ -214,7 +214,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             None if is_listed || pairing.count > 1 => batched.positions(),
             None => 0,
         };
-        let deviations = zero.resized(&mut vectors.deviations, slots * pairing.count)?;
+        let influences = zero.resized(&mut vectors.influences, slots * pairing.count)?;
         let (count, omitted) = zero.run(inlined!(|| {
             let omitted = zero.by_lane(inlined!(
                 |lane| (batched.given[lane] - batched.sizes[lane]) as f64
@@ -225,7 +225,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         for indicator in 0..pairing.count {
             let (mut sample, row_at) = batched.sample(zero, indicator, &mut vectors.sorted)?;
             sample.pooling = self.pooling;
-            let values = &mut deviations[indicator * slots..][..slots];
+            let values = &mut influences[indicator * slots..][..slots];
             let membership = if unit == Unit::Cluster {
                 batched.membership(indicator)
             } else {
@@ -283,9 +283,9 @@ impl<T: Lanes> Vectors<T> {
             &mut self.figures,
             pairing.pairs() * <Contrast>::FIELDS.len(),
         )?;
-        let slots = self.deviations.len() / pairing.count;
-        let of = |indicator: usize| Deviations {
-            values: &self.deviations[indicator * slots..][..slots],
+        let slots = self.influences.len() / pairing.count;
+        let of = |indicator: usize| Influences {
+            values: &self.influences[indicator * slots..][..slots],
             labels: None,
             jackknife: self.jackknives[indicator],
         };

@@ -33,7 +33,7 @@ pub struct Scratch {
     given: Vec<u32>,
     complete: CompleteRows,
     pool: Pool,
-    deviations: Vec<f64>,
+    influences: Vec<f64>,
     raters: Raters,
     resampler: Resampler,
 }
@@ -147,7 +147,7 @@ impl FindingStudy<'_> {
             given,
             complete,
             pool,
-            deviations,
+            influences,
             raters,
             resampler,
         } = scratch;
@@ -165,27 +165,27 @@ impl FindingStudy<'_> {
         } = self.pool(pool, dataset, (used, used.len(rows)), team)?;
         let pooled = pooled(&report);
         let (estimate, units, by_unit) = (pooled.kappa(), &*pool.units, &mut sink.by_unit);
-        let deviations = (!self.is_binomial() || self.pseudovalues)
-            .then(|| pooled.delete(units, deviations))
+        let influences = (!self.is_binomial() || self.pseudovalues)
+            .then(|| pooled.delete(units, influences))
             .transpose()?;
-        match (deviations, &self.cluster) {
-            (Some(deviations), Some(_)) => {
+        match (influences, &self.cluster) {
+            (Some(influences), Some(_)) => {
                 by_unit.add_clusters(&pool.keys)?;
-                by_unit.add_values(0, deviations.pseudovalues(estimate))?;
+                by_unit.add_values(0, influences.pseudovalues(estimate))?;
                 by_unit.add_values(1, units.iter().map(|part| part.kappa()))?;
                 by_unit.add_values(
                     2,
                     units.iter().map(|part| part.reports() / pooled.reports()),
                 )?;
             }
-            (Some(deviations), None) if self.pseudovalues => {
+            (Some(influences), None) if self.pseudovalues => {
                 by_unit.add_rows(rows)?;
                 by_unit.add_by_row(
                     0,
                     rows,
                     given,
                     Selection::Listed(&pool.rows),
-                    deviations.pseudovalues(estimate),
+                    influences.pseudovalues(estimate),
                 )?;
             }
             _ if self.random_raters => by_unit.add_rows(0)?,
@@ -195,15 +195,15 @@ impl FindingStudy<'_> {
             self.delete_raters(raters, (pool, pooled), (dataset, used), by_unit, team)?;
         }
         let independent = independent(findings);
-        let (jackknife, design) = match deviations.filter(|_| !self.is_binomial()) {
-            Some(deviations) => {
+        let (jackknife, design) = match influences.filter(|_| !self.is_binomial()) {
+            Some(influences) => {
                 let stakes = pool
                     .counts
                     .iter()
                     .map(|&count| Stakes::of(count, 1.0))
                     .sum();
                 (
-                    deviations.jackknife,
+                    influences.jackknife,
                     Design {
                         comparisons: units.len() as f64,
                         ..independent.clustered(stakes, 1.0)

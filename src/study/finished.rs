@@ -1,7 +1,7 @@
 //! Contrasts between finished results, whose clusters may differ.
 
 use crate::error::Result;
-use crate::inference::{Contrast, Deviations, Jackknife, Pairing, contrast_all};
+use crate::inference::{Contrast, Influences, Jackknife, Pairing, contrast_all};
 use crate::report::Report;
 use crate::runtime::memory::{extend, refill, zeroed};
 use crate::runtime::threads::{Team, take};
@@ -59,7 +59,7 @@ pub fn contrasts(results: &[Finished], pairing: Pairing, team: Team) -> Result<V
                     parts,
                     [(
                         first,
-                        Deviations::from_pseudovalues(&mut values[first..]).jackknife,
+                        Influences::from_pseudovalues(&mut values[first..]).jackknife,
                     )]
                     .into_iter(),
                 )?;
@@ -67,7 +67,7 @@ pub fn contrasts(results: &[Finished], pairing: Pairing, team: Team) -> Result<V
             let of = |result: usize| {
                 let (first, jackknife) = parts[result];
                 let own = first..first + jackknife.units as usize;
-                Deviations {
+                Influences {
                     values: &values[own.clone()],
                     labels: Some(&labels[own]),
                     jackknife,

@@ -7,7 +7,7 @@ use super::data::{Dataset, Selector};
 use super::output::Sink;
 use super::{Data, Layout, Output, Resampling, Sizes, Study, Summary};
 use crate::error::Result;
-use crate::inference::{CELL_COST, Deviations, Jackknife, Resampler, Scheme, contrast_all};
+use crate::inference::{CELL_COST, Influences, Jackknife, Resampler, Scheme, contrast_all};
 use crate::measures::{self, Fit, Measure, Units};
 use crate::order::Codes;
 use crate::report::{Count, Report};
@@ -41,7 +41,7 @@ pub struct Scratch {
     pub(super) eight: Option<Box<EightScratch>>,
     stages: Stages,
     /// Each indicator's, by unit.
-    deviations: Vec<f64>,
+    influences: Vec<f64>,
     jackknives: Vec<Jackknife>,
 }
 
@@ -53,7 +53,7 @@ struct Stages {
     cursors: Vec<u32>,
     grouper: Grouper<f64>,
     measure: measures::Scratch<f64>,
-    cell_deviations: Vec<f64>,
+    cell_influences: Vec<f64>,
     resampler: Resampler,
 }
 
@@ -157,7 +157,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         let Scratch {
             selector,
             stages,
-            deviations,
+            influences,
             jackknives,
             ..
         } = scratch;
@@ -200,13 +200,13 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             _ => {}
         }
 
-        let deviations = resized(deviations, count * indicators)?;
+        let influences = resized(influences, count * indicators)?;
         jackknives.clear();
         for indicator in 0..indicators {
             if indicator > 0 {
                 team.check()?;
             }
-            let values = &mut deviations[indicator * count..][..count];
+            let values = &mut influences[indicator * count..][..count];
             let (estimate, jackknife) = self.estimate(
                 stages,
                 &dataset,
@@ -217,7 +217,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             )?;
             extend(jackknives, [jackknife].into_iter())?;
             if is_listed {
-                let pseudovalues = Deviations {
+                let pseudovalues = Influences {
                     values,
                     labels: None,
                     jackknife,
@@ -232,8 +232,8 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                 )?;
             }
         }
-        let of = |indicator: usize| Deviations {
-            values: &deviations[indicator * count..][..count],
+        let of = |indicator: usize| Influences {
+            values: &influences[indicator * count..][..count],
             labels: None,
             jackknife: jackknives[indicator],
         };
@@ -251,7 +251,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         stages: &mut Stages,
         dataset: &Dataset,
         (indicator, unit): (usize, Unit),
-        deviations: Option<&mut [f64]>,
+        influences: Option<&mut [f64]>,
         sink: &mut Sink,
         all_threads: Team,
     ) -> Result<(f64, Jackknife)> {
@@ -262,11 +262,11 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             cursors,
             grouper,
             measure,
-            cell_deviations,
+            cell_influences,
             resampler,
         } = stages;
         let team = all_threads.only_if(dataset.size() >= PARALLEL_ROWS);
-        let need = match deviations {
+        let need = match influences {
             _ if unit != Unit::Row || self.resampling.resamples > 0 => Need::Rows,
             Some(_) => Need::Origins,
             None => Need::Nothing,
@@ -293,12 +293,12 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                 grouper.group(sample, (count, count as f64), membership, is_new, team)
             })
             .transpose()?;
-        let fit = match (deviations, &clusters) {
-            (Some(deviations), Some(clusters)) => {
-                M::fit(sample, Units::Clusters(clusters, deviations), measure, team)?
+        let fit = match (influences, &clusters) {
+            (Some(influences), Some(clusters)) => {
+                M::fit(sample, Units::Clusters(clusters, influences), measure, team)?
             }
-            (Some(deviations), None) => {
-                origins.by_row(deviations, cell_deviations, team, |places, values| {
+            (Some(influences), None) => {
+                origins.by_row(influences, cell_influences, team, |places, values| {
                     M::fit(sample, Units::Rows(Some((places, values))), measure, team)
                 })?
             }

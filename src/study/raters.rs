@@ -66,13 +66,13 @@ impl Raters {
             if part.reports() == 0.0 {
                 continue;
             }
-            self.influences[rater] = Some(panel.total.deviation(part));
+            self.influences[rater] = Some(panel.total.influence(part));
             let column = &mut self.columns[units * rater * usize::from(with_table)..][..units];
             let rest = panel.total - part;
             vectorized!({
                 let parts = panel.units.iter().zip(&self.pairs);
                 for (value, (&unit, &pairs)) in column.iter_mut().zip(parts) {
-                    *value = rest.deviation(unit - pairs);
+                    *value = rest.influence(unit - pairs);
                 }
                 let mean = aview1(column).sum() / units as f64;
                 for (value, sum) in column.iter_mut().zip(&mut self.sums) {

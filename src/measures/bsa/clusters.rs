@@ -44,7 +44,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
     /// `raised` has room for each member's `v'`.
     pub fn delete(
         &self,
-        deviations: &mut [T],
+        influences: &mut [T],
         (raised, [by_cluster, wide, by_level]): (&mut [T], [&mut Vec<T>; 3]),
         worker: &mut Worker<T>,
         team: Team,
@@ -58,19 +58,19 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
         let (zero, count) = (sample.rows.zero, self.levels.len() as f64);
         let sums = zero.table::<4>(by_cluster, clusters.slots())?;
         self.sum_inside(raised, sums, worker, team)?;
-        for (deviation, &[own_pairs, ..]) in deviations.iter_mut().zip(&*sums) {
-            *deviation = own_pairs;
+        for (influence, &[own_pairs, ..]) in influences.iter_mut().zip(&*sums) {
+            *influence = own_pairs;
         }
         // A continuous outcome ends here, rather than after a pass for every few rows.
-        if deviations
+        if influences
             .iter()
             .flat_map(T::lanes)
             .any(|pairs| !pairs.is_nan())
         {
             if T::COUNT == 1 && self.levels.len() > 4 {
-                self.add_changes::<8>(raised, deviations, [wide, by_level], team)?;
+                self.add_changes::<8>(raised, influences, [wide, by_level], team)?;
             } else {
-                self.add_changes::<4>(raised, deviations, [wide, by_level], team)?;
+                self.add_changes::<4>(raised, influences, [wide, by_level], team)?;
             }
         }
         zero.run(inlined!(|| {
@@ -80,7 +80,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
                 // to the number of levels. Their error grows with their number.
                 let terms = deleted * (deleted + count) * count * scale;
                 let (mut change, mut noise) = (
-                    deviations[cluster] * scale,
+                    influences[cluster] * scale,
                     terms * (size * (1.0 / 32.0) + 1.0) * ROUNDING,
                 );
                 let is_heavy = deleted.is_above(HEAVY * count) & scale.is_above(0.0);
@@ -93,7 +93,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
                     );
                     noise = T::select(is_heavy, sample.drift() * 2.0, noise);
                 }
-                deviations[cluster] = change;
+                influences[cluster] = change;
                 squares =
                     squares + (noise * noise).only_if(Jackknife::has_unit(clusters.count, cluster));
             }
@@ -110,7 +110,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
                 zero.splat(2.0),
             );
             Ok((
-                Jackknife::of(deviations, clusters.count, noise, team)?,
+                Jackknife::of(influences, clusters.count, noise, team)?,
                 UnitPairs {
                     clusters,
                     stakes,

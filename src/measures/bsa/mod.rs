@@ -11,7 +11,7 @@ mod sums;
 use self::sums::{ExactMoments, grid, perfect_total, split};
 use super::{Fit, Measure, Scratch, Swept, Units};
 use crate::error::Result;
-use crate::inference::{ROUNDING, Request, Resampler, RowDeviation, Scheme, delete_rows};
+use crate::inference::{ROUNDING, Request, Resampler, RowInfluence, Scheme, delete_rows};
 use crate::report::{Count, Field, Report, report};
 use crate::runtime::lanes::{Lanes, added, inlined};
 use crate::runtime::sums::Values;
@@ -89,7 +89,7 @@ impl Measure for Bsa {
             let [estimate, scale] = estimate(sample, means);
             let pairs = inlined!(|level: usize| reciprocals[level] * distances(level, levels));
             let (jackknife, clusters) = match units {
-                Units::Clusters(clusters, deviations) => {
+                Units::Clusters(clusters, influences) => {
                     let by_level = zero.table(sums, levels)?;
                     for (level, figures) in by_level.iter_mut().enumerate() {
                         *figures = [
@@ -111,7 +111,7 @@ impl Measure for Bsa {
                         &mut scratch.listed,
                     ];
                     let (jackknife, pairs) = deletion.delete(
-                        deviations,
+                        influences,
                         (scores, buffers),
                         &mut scratch.worker,
                         team,
@@ -171,7 +171,7 @@ impl Measure for Bsa {
 /// A row's factor is the reciprocal of its level's weight, or if it weighs 1 its [`pull`].
 struct WithoutRow;
 
-impl RowDeviation<2, 3> for WithoutRow {
+impl RowInfluence<2, 3> for WithoutRow {
     #[inline(always)]
     fn of<V: Lanes>(
         &[scale, largest_score]: &[V; 2],

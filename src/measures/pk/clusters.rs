@@ -19,7 +19,7 @@ pub fn delete<'a, T: Swept>(
     sample: &Sample<T>,
     (scored, totals): (&Scored<T>, &Totals<T>),
     clusters: &'a Clusters<'a, T>,
-    deviations: &mut [T],
+    influences: &mut [T],
     (buffer, worker): (&mut Vec<T>, &mut Worker<T>),
     team: Team,
 ) -> Result<(Jackknife<T>, UnitPairs<'a, T>)> {
@@ -68,17 +68,17 @@ pub fn delete<'a, T: Swept>(
         // A pair inside the cluster is among those of both its rows, but is lost only once.
         let lost = inlined!(|[all, inside]: [T; 2]| all - T::select(is_nested, all * 0.5, inside));
         let mut squares = zero;
-        for ((deviation, &score), &partners) in deviations.iter_mut().zip(&*scores).zip(&*partners)
+        for ((influence, &score), &partners) in influences.iter_mut().zip(&*scores).zip(&*partners)
         {
             let size;
-            [*deviation, size, _] =
-                totals.deviation(split(lost(score), lost(partners), totals.drift * 4.0));
+            [*influence, size, _] =
+                totals.influence(split(lost(score), lost(partners), totals.drift * 4.0));
             squares = squares + size * size;
         }
         let of_cluster = inlined!(|cluster: usize| powers(partners[cluster][0], zero.splat(1.0)));
         let stakes = Stakes(sum(zero, partners.len(), team, of_cluster)?);
         let total = T::select(is_nested, zero.splat(1.0), zero.splat(2.0));
-        let jackknife = Jackknife::of(deviations, clusters.count, squares.sqrt() * ROUNDING, team)?;
+        let jackknife = Jackknife::of(influences, clusters.count, squares.sqrt() * ROUNDING, team)?;
         Ok((
             jackknife,
             UnitPairs {

@@ -18,7 +18,7 @@ use self::scores::Scored;
 pub use self::swept::{Swept, Trees};
 use super::{Fit, Measure, Scratch, Units};
 use crate::error::Result;
-use crate::inference::{ROUNDING, Request, Resampler, RowDeviation, Scheme, delete_rows};
+use crate::inference::{ROUNDING, Request, Resampler, RowInfluence, Scheme, delete_rows};
 use crate::report::{Count, Field, Report};
 use crate::runtime::lanes::{Lanes, inlined, mapped, powers};
 use crate::runtime::sums::{Formula, Items, Values, sum};
@@ -71,13 +71,13 @@ impl Measure for Pk {
             }
             let (totals, partners) = (Totals::new(sample, pairs), scored.partners(sample));
             let (jackknife, clusters) = match units {
-                Units::Clusters(clusters, deviations) => {
+                Units::Clusters(clusters, influences) => {
                     let buffers = (&mut scratch.clusters, worker);
                     let (jackknife, pairs) = clusters::delete(
                         sample,
                         (&scored, &totals),
                         clusters,
-                        deviations,
+                        influences,
                         buffers,
                         team,
                     )?;
@@ -253,10 +253,10 @@ impl<T: Lanes> Totals<T> {
         }
     }
 
-    /// The deviation of a unit that takes these pairs with it, the size of its terms, and its
+    /// The influence of a unit that takes these pairs with it, the size of its terms, and its
     /// numerator.
     #[inline(always)]
-    fn deviation(&self, [agree, disagree]: [T; 2]) -> [T; 3] {
+    fn influence(&self, [agree, disagree]: [T; 2]) -> [T; 3] {
         let left = self.all - agree - disagree;
         let slope = (left.splat(1.0) / left).defined_if(self.nothing.is_below(left));
         let (gain, loss) = (self.agree * disagree, self.disagree * agree);
@@ -264,10 +264,10 @@ impl<T: Lanes> Totals<T> {
     }
 }
 
-/// Besides the deviation, the terms of Goodman and Kruskal's standard error and of Brown and Benedetti's.
+/// Besides the influence, the terms of Goodman and Kruskal's standard error and of Brown and Benedetti's.
 struct WithoutRow;
 
-impl RowDeviation<6, 2> for WithoutRow {
+impl RowInfluence<6, 2> for WithoutRow {
     #[inline(always)]
     fn of<V: Lanes>(
         &[all, agree, disagree, nothing, drift, mean]: &[V; 6],
@@ -281,14 +281,14 @@ impl RowDeviation<6, 2> for WithoutRow {
             ),
             None => [partners + score, partners - score],
         };
-        let [deviation, size, residual] = Totals {
+        let [influence, size, residual] = Totals {
             all,
             agree,
             disagree,
             nothing,
             drift,
         }
-        .deviation(pairs);
-        [deviation, size, residual, score - mean]
+        .influence(pairs);
+        [influence, size, residual, score - mean]
     }
 }

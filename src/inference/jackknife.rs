@@ -1,6 +1,6 @@
 //! The delete-one-unit jackknife.
 //!
-//! It works on *deviations*, the estimate without a unit minus the estimate with it. They are
+//! It works on *influences*, the estimate without a unit minus the estimate with it. They are
 //! small, so nothing cancels however many units there are.
 
 use crate::error::Result;
@@ -8,17 +8,17 @@ use crate::runtime::lanes::{Lanes, inlined, powers};
 use crate::runtime::sums::sum;
 use crate::runtime::threads::Team;
 
-/// A bound on a deviation's rounding error, relative to the terms that it is made of.
+/// A bound on an influence's rounding error, relative to the terms that it is made of.
 pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
 /// More rounding than this could hide a standard error that matters.
 const MOST_NOISE: f64 = 1e-6;
 
-/// The sums of an estimate's deviations.
+/// The sums of an estimate's influences.
 #[derive(Clone, Copy)]
 pub struct Jackknife<T = f64> {
     pub units: T,
-    pub mean_deviation: T,
+    pub mean_influence: T,
     /// NaN if deleting some unit leaves the measure undefined, or beyond the reach of floats.
     pub se: T,
     /// The BCa interval's acceleration.
@@ -28,7 +28,7 @@ pub struct Jackknife<T = f64> {
 }
 
 impl<T: Lanes> Jackknife<T> {
-    /// From the sums of the first three powers of each deviation less `origin`.
+    /// From the sums of the first three powers of each influence less `origin`.
     #[inline(always)]
     pub fn from_powers(units: T, origin: T, powers: [T; 3], noise: T) -> Self {
         let [sum, squares, cubes] = powers;
@@ -42,7 +42,7 @@ impl<T: Lanes> Jackknife<T> {
         let is_lost = is_noise & se.is_above(0.0) & noise.is_above(MOST_NOISE);
         Self {
             units,
-            mean_deviation: (origin + mean)
+            mean_influence: (origin + mean)
                 .only_if(!is_noise | noise.is_below((origin + mean).abs()))
                 .defined_if(!is_lost),
             se: se.only_if(!is_noise).defined_if(!is_lost),
@@ -54,13 +54,13 @@ impl<T: Lanes> Jackknife<T> {
     /// The jackknife estimate, which is the mean pseudovalue.
     #[inline(always)]
     pub fn debiased(&self, estimate: T) -> T {
-        self.pseudovalue(estimate, self.mean_deviation)
+        self.pseudovalue(estimate, self.mean_influence)
     }
 
     #[inline(always)]
-    pub fn pseudovalue(&self, estimate: T, deviation: T) -> T {
+    pub fn pseudovalue(&self, estimate: T, influence: T) -> T {
         let is_flat = self.se.equals(self.se.splat(0.0));
-        estimate - (self.units - 1.0) * T::select(is_flat, self.mean_deviation, deviation)
+        estimate - (self.units - 1.0) * T::select(is_flat, self.mean_influence, influence)
     }
 
     /// Whether each lane has a unit of this number.
@@ -73,7 +73,7 @@ impl<T: Lanes> Jackknife<T> {
         }
     }
 
-    /// Of the first `units` of some deviations. `noise` is the standard error that their rounding
+    /// Of the first `units` of some influences. `noise` is the standard error that their rounding
     /// alone could produce.
     pub fn of(values: &[T], units: T, noise: T, team: Team) -> Result<Self> {
         units.run(inlined!(|| {
@@ -98,16 +98,16 @@ impl<T: Lanes> Jackknife<T> {
     }
 }
 
-/// An estimate's deviation for each unit.
+/// An estimate's influence for each unit.
 #[derive(Clone, Copy)]
-pub struct Deviations<'a, T = f64> {
+pub struct Influences<'a, T = f64> {
     pub values: &'a [T],
     /// The units' labels, ascending. Estimates without any are all on the same units.
     pub labels: Option<&'a [u32]>,
     pub jackknife: Jackknife<T>,
 }
 
-impl<'a> Deviations<'a> {
+impl<'a> Influences<'a> {
     /// As [`Jackknife::of`].
     pub fn new(values: &'a [f64], noise: f64) -> Self {
         let jackknife = Jackknife::of(values, values.len() as f64, noise, Team::ALONE);
@@ -118,7 +118,7 @@ impl<'a> Deviations<'a> {
         }
     }
 
-    /// Turns pseudovalues into their deviations from the mean, in place, and sums those.
+    /// Turns pseudovalues into their influences from the mean, in place, and sums those.
     pub fn from_pseudovalues(values: &'a mut [f64]) -> Self {
         let units = values.len() as f64;
         let mean = values.iter().sum::<f64>() / units;
