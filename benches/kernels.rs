@@ -4,7 +4,7 @@ use agreement::inference::{Request, Resampler, Scheme, Streams};
 use agreement::input::{Column, Selection};
 use agreement::measures::{Bsa, Measure, Pk, Scratch, Units};
 use agreement::order::{Codes, Sorter};
-use agreement::runtime::threads::Team;
+use agreement::runtime::threads::Threads;
 use agreement::sample::{Arranger, Input, Need, Origins, Sample};
 use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, Throughput, criterion_group, criterion_main};
@@ -13,7 +13,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
 
-const TEAM: Team = Team::ALONE;
+const THREADS: Threads = Threads::ALONE;
 
 fn measure<M: Measure>(
     group: &mut BenchmarkGroup<WallTime>,
@@ -23,7 +23,7 @@ fn measure<M: Measure>(
 ) {
     let mut scratch = Scratch::default();
     group.bench_function(format!("sweep {name}"), |bencher| {
-        bencher.iter(|| M::fit(sample, Units::Rows(None), &mut scratch, TEAM));
+        bencher.iter(|| M::fit(sample, Units::Rows(None), &mut scratch, THREADS));
     });
     let (mut resampler, mut values) = (Resampler::default(), [0.0; 8]);
     group.bench_function(format!("eight resamples {name}"), |bencher| {
@@ -32,7 +32,7 @@ fn measure<M: Measure>(
             let request = Request {
                 streams,
                 values: &mut values,
-                team: TEAM,
+                threads: THREADS,
             };
             M::resample(sample, scheme, &scratch, &mut resampler, request)
         });
@@ -59,16 +59,16 @@ fn kernels(criterion: &mut Criterion) {
             .throughput(Throughput::Elements(rows as u64))
             .sample_size(20);
         group.bench_function("code levels", |bencher| {
-            bencher.iter(|| levels.assign(y, &mut sorter, TEAM));
+            bencher.iter(|| levels.assign(y, &mut sorter, THREADS));
         });
         group.bench_function("sort", |bencher| {
             bencher.iter(|| {
                 arranger
-                    .arrange(input, Need::Nothing, false, TEAM)
+                    .arrange(input, Need::Nothing, false, THREADS)
                     .map(drop)
             });
         });
-        let arranged = arranger.arrange(input, Need::Rows, false, TEAM).unwrap();
+        let arranged = arranger.arrange(input, Need::Rows, false, THREADS).unwrap();
         if let Origins::Rows {
             row_at,
             level_of_row,

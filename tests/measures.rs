@@ -6,7 +6,7 @@ use std::ops::Range;
 use agreement::inference::Streams;
 use agreement::input::{Column, Number};
 use agreement::measures::{Bsa, Measure, Pk};
-use agreement::runtime::threads::Team;
+use agreement::runtime::threads::Threads;
 use agreement::sample::{MOST_BATCHED_LEVELS, Pooling};
 use agreement::study::{Columns, Data, OrdinalStudy, Output, Resampling, Split, Study};
 use ndarray::ArrayView2;
@@ -83,7 +83,7 @@ fn run<M: Measure>(
         reference: None,
         resampling,
     };
-    study.run(Team::ALONE).unwrap()
+    study.run(Threads::ALONE).unwrap()
 }
 
 fn estimate(output: &Output, dataset: usize) -> f64 {

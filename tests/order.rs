@@ -3,7 +3,7 @@
 use agreement::input::{Column, Number, Selection, float_of};
 use agreement::order::{Codes, Sorter, TIED, Tags};
 use agreement::runtime::pool::Helpers;
-use agreement::runtime::threads::Team;
+use agreement::runtime::threads::Threads;
 use ndarray::{ArrayView1, Axis};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -40,16 +40,16 @@ proptest! {
         let ties = |at: usize| at > 0 && keys[rows[at]] == keys[rows[at - 1]];
         let expected = (0..rows.len()).map(|at| tags[rows[at]] | if ties(at) { TIED } else { 0 });
 
-        let (helpers, mut sorted) = (Helpers::hire(Some(workers)), vec![0; keys.len()]);
-        let team = Team::new(helpers.as_ref(), &|| false);
-        Sorter::default().sort(column(&keys).lane(0, Selection::All), Tags::Given(&tags), &mut sorted, team).unwrap();
+        let (helpers, mut sorted) = (Helpers::acquire(Some(workers)), vec![0; keys.len()]);
+        let threads = Threads::new(helpers.as_ref(), &|| false);
+        Sorter::default().sort(column(&keys).lane(0, Selection::All), Tags::Given(&tags), &mut sorted, threads).unwrap();
         prop_assert!(expected.eq(sorted));
     }
 
     #[test]
     fn codes_are_dense_ranks(keys in keys()) {
         let mut codes = Codes::default();
-        codes.assign(column(&keys).lane(0, Selection::All), &mut Sorter::default(), Team::ALONE).unwrap();
+        codes.assign(column(&keys).lane(0, Selection::All), &mut Sorter::default(), Threads::ALONE).unwrap();
         let mut sorted = keys.clone();
         sorted.sort_unstable();
         let groups = sorted.chunk_by(|a, b| a == b).map(|group| (group[0], group.len() as u32));

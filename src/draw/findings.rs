@@ -7,7 +7,7 @@ use rand_pcg::Pcg64Dxsm;
 
 use super::{CHUNK, stream};
 use crate::error::{Error, Result};
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 
 /// Up to so many findings, drawing each is quicker than setting up two binomials.
 const FEW_FINDINGS: u64 = 32;
@@ -23,14 +23,14 @@ pub struct FindingsModel {
 
 impl FindingsModel {
     /// Fills a column for each unit: the findings of only the first rater, only the second, and both.
-    pub fn draw(&self, mut counts: ArrayViewMut2<i64>, team: Team) -> Result<()> {
+    pub fn draw(&self, mut counts: ArrayViewMut2<i64>, threads: Threads) -> Result<()> {
         let number = Poisson::new(self.findings).map_err(|_| Error::BadValue)?;
         let size = 1.0 / self.icc - 1.0;
         let beta = Beta::new(size * self.agreement, size * (1.0 - self.agreement))
             .ok()
             .filter(|_| size < 1.0 / f64::EPSILON);
         let chunks = counts.axis_chunks_iter_mut(Axis(1), CHUNK).enumerate();
-        team.each(chunks, &mut (), |(), (index, mut chunk)| {
+        threads.each(chunks, &mut (), |(), (index, mut chunk)| {
             let mut rng: Pcg64Dxsm = stream(self.key, 0, index);
             for mut unit in chunk.columns_mut() {
                 let findings = rng.sample(number) as u64;

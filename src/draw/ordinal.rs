@@ -11,7 +11,7 @@ use super::{CHUNK, stream};
 use crate::error::Result;
 use crate::runtime::memory::cleared;
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{Team, take};
+use crate::runtime::threads::{Threads, take};
 
 /// Up to so many cuts, comparing a group of values with each is quicker than a search.
 const FEW_CUTS: usize = 16;
@@ -47,10 +47,10 @@ impl OrdinalModel<'_> {
         &self,
         mut indicators: ArrayViewMut2<f64>,
         outcome: &mut [i64],
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let chunks = indicators.axis_chunks_iter_mut(Axis(1), CHUNK);
-        team.each(
+        threads.each(
             chunks.zip(outcome.chunks_mut(CHUNK)).enumerate(),
             &mut (Chunk::default(), Vec::new()),
             |(chunk, scratch), (index, (indicators, outcome))| {

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::order::{starts_of, tag};
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::simd::{Stored, WIDTH, vectorized};
-use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, take};
+use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Threads, take};
 use crate::sample::Sample;
 
 /// About what a binomial draw costs, in rows.
@@ -24,7 +24,7 @@ pub trait Statistic: Sync {
         simd: S,
         counts: impl Fn(usize) -> f64x8<S>,
         scratch: &mut Vec<Stored>,
-        team: Team,
+        threads: Threads,
     ) -> Result<f64x8<S>>;
 }
 
@@ -66,7 +66,7 @@ struct Draws {
 pub struct Request<'a> {
     pub streams: Streams,
     pub values: &'a mut [f64],
-    pub team: Team<'a>,
+    pub threads: Threads<'a>,
 }
 
 impl Resampler {
@@ -123,13 +123,13 @@ impl Resampler {
         urns: &[u32],
         request: Request,
     ) -> Result<()> {
-        let (streams, team) = (request.streams, request.team);
+        let (streams, threads) = (request.streams, request.threads);
         self.draws
             .fill(request, CELL_COST * rows_at.len(), |this, first| {
                 let counts = resized(&mut this.cell_counts, rows_at.len())?;
                 for lane in 0..WIDTH {
                     if rows_at.len() > BLOCK {
-                        team.check()?;
+                        threads.check()?;
                     }
                     let mut stream = streams.of(first + lane);
                     refill(
@@ -145,7 +145,7 @@ impl Resampler {
                         counts[lane] = count as u32;
                     }
                 }
-                vectorized!(simd => evaluate(measure, simd, |at| counts[at], &mut this.sums, team))
+                vectorized!(simd => evaluate(measure, simd, |at| counts[at], &mut this.sums, threads))
             })
     }
 
@@ -156,9 +156,9 @@ impl Resampler {
         request: Request,
         statistic: impl Fn(&[[u8; WIDTH]]) -> [f64; WIDTH] + Sync,
     ) -> Result<()> {
-        let (streams, team) = (request.streams, request.team);
+        let (streams, threads) = (request.streams, request.threads);
         self.draws.fill(request, units, |this, first| {
-            this.draw_units(&[units as u32], streams, first, team)?;
+            this.draw_units(&[units as u32], streams, first, threads)?;
             Ok(statistic(&this.unit_counts))
         })
     }
@@ -189,25 +189,27 @@ impl Draws {
         urns: &[u32],
         request: Request,
     ) -> Result<()> {
-        let (streams, team) = (request.streams, request.team);
+        let (streams, threads) = (request.streams, request.threads);
         self.fill(request, unit_at.len(), |this, first| {
-            this.draw_units(urns, streams, first, team)?;
+            this.draw_units(urns, streams, first, threads)?;
             let counts = &*this.unit_counts;
-            vectorized!(simd => evaluate(measure, simd, |at| counts[unit_at[at] as usize], &mut this.sums, team))
+            vectorized!(simd => evaluate(measure, simd, |at| counts[unit_at[at] as usize], &mut this.sums, threads))
         })
     }
 
     /// Fills the values eight at a time. `eight` gets the number of the first; one costs `cost` rows.
     fn fill(
         &mut self,
-        Request { values, team, .. }: Request,
+        Request {
+            values, threads, ..
+        }: Request,
         cost: usize,
         eight: impl Fn(&mut Self, usize) -> Result<[f64; WIDTH]> + Sync,
     ) -> Result<()> {
         let per_task = (BLOCK / cost.max(16) + 1).next_multiple_of(WIDTH);
-        let team = team.only_if(cost * values.len() >= PARALLEL_ROWS);
+        let threads = threads.only_if(cost * values.len() >= PARALLEL_ROWS);
         let tasks = values.chunks_mut(per_task).enumerate();
-        team.each(tasks, self, |this, (task, values)| {
+        threads.each(tasks, self, |this, (task, values)| {
             for (index, values) in values.chunks_mut(WIDTH).enumerate() {
                 let found = eight(this, task * per_task + index * WIDTH)?;
                 values.copy_from_slice(&found[..values.len()]);
@@ -222,12 +224,12 @@ impl Draws {
         urns: &[u32],
         streams: Streams,
         first: usize,
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let counts = cleared(&mut self.unit_counts, urns.iter().sum::<u32>() as usize)?;
         for lane in 0..WIDTH {
             if counts.len() > PARALLEL_ROWS {
-                team.check()?;
+                threads.check()?;
             }
             let (mut stream, mut rest) = (streams.of(first + lane), &mut *counts);
             for &size in urns {
@@ -245,7 +247,7 @@ fn evaluate<M: Statistic, S: Simd, C: Copy + Into<u32>>(
     simd: S,
     counts: impl Fn(usize) -> [C; WIDTH],
     scratch: &mut Vec<Stored>,
-    team: Team,
+    threads: Threads,
 ) -> Result<[f64; WIDTH]> {
     let values = measure.of_counts(
         simd,
@@ -255,7 +257,7 @@ fn evaluate<M: Statistic, S: Simd, C: Copy + Into<u32>>(
             f64x8::from_fn(simd, |lane| f64::from(counts[lane].into() as i32))
         },
         scratch,
-        team,
+        threads,
     );
     Ok(values?.to_array())
 }

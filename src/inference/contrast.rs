@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::report::report;
 use crate::runtime::lanes::{Lanes, inlined, powers};
 use crate::runtime::sums::{Formula, Items, Values};
-use crate::runtime::threads::{PARALLEL_ROWS, Team, take};
+use crate::runtime::threads::{PARALLEL_ROWS, Threads, take};
 
 report! {
     Contrast<T: Lanes> {
@@ -45,24 +45,29 @@ pub fn contrast_all<'a, T: Lanes>(
     pairing: Pairing,
     influences: impl Fn(usize) -> Influences<'a, T> + Sync,
     fields: &mut [T],
-    team: Team,
+    threads: Threads,
 ) -> Result<()> {
     let is_long = influences(0).values.len() >= PARALLEL_ROWS;
     let mut rest = fields.as_chunks_mut().0;
     let tasks =
         (0..pairing.count).map(|first| (first, take(&mut rest, pairing.partners(first).len())));
-    team.only_if(!is_long)
+    threads
+        .only_if(!is_long)
         .each(tasks, &mut (), |(), (first, pairs)| {
             for (second, pair) in pairing.partners(first).zip(pairs) {
                 if is_long {
-                    team.check()?;
+                    threads.check()?;
                 }
                 let Contrast {
                     se,
                     acceleration,
                     covariance,
                     shared,
-                } = contrast(influences(first), influences(second), team.only_if(is_long))?;
+                } = contrast(
+                    influences(first),
+                    influences(second),
+                    threads.only_if(is_long),
+                )?;
                 *pair = [se, acceleration, covariance, shared];
             }
             Ok(())
@@ -73,7 +78,7 @@ pub fn contrast_all<'a, T: Lanes>(
 fn contrast<T: Lanes>(
     first: Influences<T>,
     second: Influences<T>,
-    team: Team,
+    threads: Threads,
 ) -> Result<Contrast<T>> {
     let (one, other) = (first.jackknife, second.jackknife);
     if let (1, Some(own), Some(others)) = (T::COUNT, first.labels, second.labels)
@@ -93,7 +98,7 @@ fn contrast<T: Lanes>(
             constants: [one.mean_influence, other.mean_influence],
             figures,
         };
-        let [sums @ .., products] = items.sum(Paired, &mut [], team)?;
+        let [sums @ .., products] = items.sum(Paired, &mut [], threads)?;
         let origin = one.mean_influence - other.mean_influence;
         let Jackknife {
             se, acceleration, ..

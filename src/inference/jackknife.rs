@@ -6,7 +6,7 @@
 use crate::error::Result;
 use crate::runtime::lanes::{Lanes, inlined, powers};
 use crate::runtime::sums::sum;
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 
 /// A bound on an influence's rounding error, relative to the terms that it is made of.
 pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
@@ -75,7 +75,7 @@ impl<T: Lanes> Jackknife<T> {
 
     /// Of the first `units` of some influences. `noise` is the standard error that their rounding
     /// alone could produce.
-    pub fn of(values: &[T], units: T, noise: T, team: Team) -> Result<Self> {
+    pub fn of(values: &[T], units: T, noise: T, threads: Threads) -> Result<Self> {
         units.run(inlined!(|| {
             let (zero, one) = (units.splat(0.0), units.splat(1.0));
             let about = inlined!(|centre: T, unit: usize| (values[unit] - centre)
@@ -83,14 +83,14 @@ impl<T: Lanes> Jackknife<T> {
             let [total] = sum(
                 zero,
                 values.len(),
-                team,
+                threads,
                 inlined!(|unit| [about(zero, unit)]),
             )?;
             let mean = total / units;
             let sums = sum(
                 zero,
                 values.len(),
-                team,
+                threads,
                 inlined!(|unit| powers(about(mean, unit), one)),
             )?;
             Ok(Self::from_powers(units, mean, sums, noise))
@@ -110,7 +110,7 @@ pub struct Influences<'a, T = f64> {
 impl<'a> Influences<'a> {
     /// As [`Jackknife::of`].
     pub fn new(values: &'a [f64], noise: f64) -> Self {
-        let jackknife = Jackknife::of(values, values.len() as f64, noise, Team::ALONE);
+        let jackknife = Jackknife::of(values, values.len() as f64, noise, Threads::ALONE);
         Self {
             values,
             labels: None,

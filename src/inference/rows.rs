@@ -4,7 +4,7 @@ use super::{Jackknife, ROUNDING};
 use crate::error::Result;
 use crate::runtime::lanes::{Lanes, powers};
 use crate::runtime::sums::{Formula, Items, Values};
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 use crate::sample::Sample;
 
 /// The place of each position's influence, and those influences.
@@ -50,7 +50,7 @@ pub fn delete_rows<T: Lanes, const C: usize, const K: usize>(
     influence: impl RowInfluence<C, K>,
     (constants, own): ([T; C], [Values<T>; K]),
     listed: Option<(Listed<T>, &mut Vec<T>)>,
-    team: Team,
+    threads: Threads,
 ) -> Result<(Jackknife<T>, [T; 2])> {
     let (zero, len) = (sample.rows.zero, sample.rows.entries.len());
     let mut figures = [Values::Same(zero); 5];
@@ -66,11 +66,11 @@ pub fn delete_rows<T: Lanes, const C: usize, const K: usize>(
         figures,
     };
     let [sums @ .., sizes, one, other] = if sample.are_ones() {
-        items.sum(RowSums::<_, true, K>(influence), by_position, team)?
+        items.sum(RowSums::<_, true, K>(influence), by_position, threads)?
     } else {
         items.figures[0] = Values::or_one(sample.counts, zero);
         items.figures[1] = Values::or_one(sample.weights, zero);
-        items.sum(RowSums::<_, false, K>(influence), by_position, team)?
+        items.sum(RowSums::<_, false, K>(influence), by_position, threads)?
     };
     for (&place, &influence) in places.iter().zip(&*by_position) {
         T::scatter(values.as_chunks_mut().0, place, 0, [influence]);

@@ -6,7 +6,7 @@ use super::{Lane, PIECE, Selection};
 use crate::error::{Error, Result};
 use crate::runtime::memory::reserve;
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{BLOCK, Team, blocks};
+use crate::runtime::threads::{BLOCK, Threads, blocks};
 
 /// The weights of a dataset's rows, none of which is 0.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ pub fn check_weights<'a>(
     lane: Lane,
     given: Selection<'a>,
     kept: &'a mut Vec<u32>,
-    team: Team,
+    threads: Threads,
 ) -> Result<(f64, Selection<'a>)> {
     let each_piece = |rows: Range<usize>, take: &mut dyn FnMut(usize, &[f64])| {
         let (mut keys, mut weights) = ([0; PIECE], [0.0; PIECE]);
@@ -54,7 +54,7 @@ pub fn check_weights<'a>(
         });
         Ok(found)
     };
-    let (least, most) = team.reduce(
+    let (least, most) = threads.reduce(
         blocks(lane.rows(), BLOCK),
         (u64::MAX, 0),
         of_block,

@@ -9,7 +9,7 @@ use std::iter::repeat_n;
 use crate::error::Result;
 use crate::order::{TIED, tag};
 use crate::runtime::memory::{cleared, refill, resized};
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 use crate::sample::Sample;
 
 /// Flags above a level: the row is not trained on; the next row ties with it, so no cut follows it.
@@ -51,7 +51,7 @@ pub struct Cutter {
 
 impl Cutter {
     /// Finds the first of the best cuts, unless the rows lack a level; tells whether it did.
-    pub fn fit(&mut self, training: Training, team: Team) -> Result<bool> {
+    pub fn fit(&mut self, training: Training, threads: Threads) -> Result<bool> {
         let Training { sample, values, .. } = training;
         let (rows, count) = (values.len(), sample.sizes.len());
         let sizes = self.mark(training)?;
@@ -68,7 +68,7 @@ impl Cutter {
         cleared(&mut self.best, rows)?;
         cleared(&mut self.improves, words * (count - 1))?;
         for cut in 0..count - 1 {
-            team.check()?;
+            threads.check()?;
             let weights =
                 [cut, cut + 1].map(|level| i64::MAX / 2 / count as i64 / i64::from(sizes[level]));
             self.pass(cut, weights, start, cut * words);

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::inference::{Jackknife, Listed, Request, Resampler, Scheme};
 use crate::report::{Field, Report};
 use crate::runtime::lanes::Lanes;
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 use crate::sample::{Clusters, Design, Sample};
 use crate::sweep::PeerTable;
 
@@ -47,7 +47,7 @@ pub trait Measure: Sync {
         sample: &Sample<T>,
         units: Units<T>,
         scratch: &mut Scratch<T>,
-        team: Team,
+        threads: Threads,
     ) -> Result<Fit<T, Self::Report<T>>>;
 
     /// Fills the request with the measure on resamples of the sample last fitted.

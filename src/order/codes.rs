@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::input::{Lane, LaneId, PIECE};
 use crate::runtime::memory::{cleared, refill, reserve, resized};
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{BLOCK, Team};
+use crate::runtime::threads::{BLOCK, Threads};
 
 /// A larger grid would not stay in cache, and each thread counts on one of its own.
 const MOST_SLOTS: usize = 1 << 20;
@@ -59,28 +59,28 @@ struct Counter {
 impl Codes {
     /// As [`Self::assign`], unless the last call had the same lane; tells which. All must be of one
     /// column.
-    pub fn update(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<bool> {
+    pub fn update(&mut self, lane: Lane, sorter: &mut Sorter, threads: Threads) -> Result<bool> {
         let is_new = self.of_lane.replace(lane.id) != Some(lane.id);
         if is_new {
-            self.assign(lane, sorter, team)?;
+            self.assign(lane, sorter, threads)?;
         }
         Ok(is_new)
     }
 
     /// O(n) for values on a small grid, else one sort.
-    pub fn assign(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
+    pub fn assign(&mut self, lane: Lane, sorter: &mut Sorter, threads: Threads) -> Result<()> {
         resized(&mut self.of_row, lane.rows())?;
         let most_slots = (2 * lane.rows() + 16).min(MOST_SLOTS);
-        match Grid::covering(lane, most_slots, &mut self.counter.keys, team)? {
-            Some(grid) => self.assign_by_grid(lane, grid, team),
-            None => self.assign_by_sort(lane, sorter, team),
+        match Grid::covering(lane, most_slots, &mut self.counter.keys, threads)? {
+            Some(grid) => self.assign_by_grid(lane, grid, threads),
+            None => self.assign_by_sort(lane, sorter, threads),
         }
     }
 
-    fn assign_by_grid(&mut self, lane: Lane, grid: Grid, team: Team) -> Result<()> {
+    fn assign_by_grid(&mut self, lane: Lane, grid: Grid, threads: Threads) -> Result<()> {
         cleared(&mut self.counter.counts, grid.slots())?;
         let tasks = self.of_row.chunks_mut(BLOCK).enumerate();
-        let others = team.each(tasks, &mut self.counter, |counter, (block, slots)| {
+        let others = threads.each(tasks, &mut self.counter, |counter, (block, slots)| {
             let counts = resized(&mut counter.counts, grid.slots())?;
             for (piece, slots) in slots.chunks_mut(PIECE).enumerate() {
                 let keys = resized(&mut counter.keys, slots.len())?;
@@ -103,7 +103,7 @@ impl Codes {
         }
         self.distinct.collect(counts, |slot| grid.key(slot))?;
         if self.distinct.sizes.len() < counts.len() {
-            team.each(self.of_row.chunks_mut(BLOCK), &mut (), |(), slots| {
+            threads.each(self.of_row.chunks_mut(BLOCK), &mut (), |(), slots| {
                 for slot in slots {
                     *slot = counts[*slot as usize];
                 }
@@ -113,9 +113,9 @@ impl Codes {
         Ok(())
     }
 
-    fn assign_by_sort(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
+    fn assign_by_sort(&mut self, lane: Lane, sorter: &mut Sorter, threads: Threads) -> Result<()> {
         let sorted = resized(&mut self.sorted, lane.rows())?;
-        sorter.sort(lane, Tags::Rows, sorted, team)?;
+        sorter.sort(lane, Tags::Rows, sorted, threads)?;
         // Where each value starts, until that becomes its size.
         let (firsts, of_row) = (
             resized(&mut self.distinct.sizes, lane.rows())?,
@@ -132,7 +132,7 @@ impl Codes {
             resized(&mut self.distinct.keys, count)?,
             &mut *self.distinct.sizes,
         );
-        team.each(
+        threads.each(
             keys.chunks_mut(BLOCK).zip(firsts.chunks(BLOCK)),
             &mut Vec::new(),
             |rows, (keys, firsts)| {

@@ -5,7 +5,7 @@ use crate::input::{Lane, PIECE};
 use crate::runtime::lanes::inlined;
 use crate::runtime::memory::resized;
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{BLOCK, Team, blocks};
+use crate::runtime::threads::{BLOCK, Threads, blocks};
 
 /// What a grid needs to know of its keys.
 #[derive(Clone, Copy)]
@@ -85,7 +85,7 @@ impl Grid {
         lane: Lane,
         most_slots: usize,
         keys: &mut Vec<i64>,
-        team: Team,
+        threads: Threads,
     ) -> Result<Option<Self>> {
         let fitting = |extent| Some(Self::exact(extent)).filter(|g| g.last < most_slots as u64);
         // Continuous values give themselves away in the first piece.
@@ -104,7 +104,7 @@ impl Grid {
             })
         };
         let tasks = blocks(lane.rows(), BLOCK);
-        Ok(fitting(team.reduce(
+        Ok(fitting(threads.reduce(
             tasks,
             extent,
             extent_of,

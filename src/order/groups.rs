@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::input::{Lane, PIECE, Selection};
 use crate::runtime::memory::{refill, resized};
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{BLOCK, Team, blocks};
+use crate::runtime::threads::{BLOCK, Threads, blocks};
 
 #[derive(Default)]
 pub struct Groups {
@@ -21,8 +21,8 @@ pub struct Groups {
 
 impl Groups {
     /// Groups nothing anew if the last call had the same lane. All must be of one column.
-    pub fn update(&mut self, lane: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
-        if !self.codes.update(lane, sorter, team)? {
+    pub fn update(&mut self, lane: Lane, sorter: &mut Sorter, threads: Threads) -> Result<()> {
+        if !self.codes.update(lane, sorter, threads)? {
             return Ok(());
         }
         let codes = &*self.codes.of_row;

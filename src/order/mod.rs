@@ -22,7 +22,7 @@ pub use self::table::Crossing;
 use crate::error::Result;
 use crate::input::{Lane, PIECE};
 use crate::runtime::memory::{refill, resized};
-use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team};
+use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Threads};
 
 pub const TIED: u32 = crate::runtime::lanes::FLAG;
 
@@ -60,10 +60,16 @@ pub struct Sorter(block::Block);
 
 impl Sorter {
     /// A stable sort into entries.
-    pub fn sort(&mut self, lane: Lane, tags: Tags, sorted: &mut [u32], team: Team) -> Result<()> {
+    pub fn sort(
+        &mut self,
+        lane: Lane,
+        tags: Tags,
+        sorted: &mut [u32],
+        threads: Threads,
+    ) -> Result<()> {
         let block = &mut self.0;
         if lane.rows() > MOST_UNSPLIT {
-            return partition::sort(lane, tags, sorted, block, team);
+            return partition::sort(lane, tags, sorted, block, threads);
         }
         lane.read(0, resized(&mut block.keys, lane.rows())?)?;
         tags.fill(&mut block.tags, 0..lane.rows())?;

@@ -9,14 +9,14 @@ use super::splitters::Splitters;
 use crate::error::Result;
 use crate::input::Lane;
 use crate::runtime::memory::{refill, reserve, resized, zeroed};
-use crate::runtime::threads::{BLOCK, Team, blocks, take};
+use crate::runtime::threads::{BLOCK, Threads, blocks, take};
 
 pub fn sort(
     lane: Lane,
     tags: Tags,
     sorted: &mut [u32],
     block: &mut Block,
-    team: Team,
+    threads: Threads,
 ) -> Result<()> {
     let rows = lane.rows();
     // Small buckets sort fastest, but each must still get a cache line or more from a chunk.
@@ -40,7 +40,7 @@ pub fn sort(
         parts.map(|((keys, tags), bounds)| Chunk { keys, tags, bounds }),
     )?;
     let tasks = chunks.iter_mut().zip(blocks(rows, chunk_rows));
-    team.each(
+    threads.each(
         tasks,
         &mut Default::default(),
         |scratch: &mut (Block, Vec<u16>), (chunk, rows)| {
@@ -65,7 +65,7 @@ pub fn sort(
     }
     let mut rest = sorted;
     let outputs = sizes.iter().map(|&size| take(&mut rest, size));
-    team.each(outputs.enumerate(), block, |block, (bucket, sorted)| {
+    threads.each(outputs.enumerate(), block, |block, (bucket, sorted)| {
         block.keys.clear();
         block.tags.clear();
         reserve(&mut block.keys, sorted.len())?;

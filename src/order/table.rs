@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::input::{Lane, PIECE};
 use crate::runtime::memory::{resized, zeroed};
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{BLOCK, Team, blocks};
+use crate::runtime::threads::{BLOCK, Threads, blocks};
 
 /// On fewer rows, looking for a table would slow the continuous indicators that have none.
 pub const FEWEST_ROWS: usize = 2048;
@@ -21,15 +21,15 @@ pub struct Crossing<'a> {
 
 impl<'a> Crossing<'a> {
     /// `None` unless the table has clearly fewer cells than there are rows.
-    pub fn of(indicator: Lane<'a>, outcome: Lane<'a>, team: Team) -> Result<Option<Self>> {
+    pub fn of(indicator: Lane<'a>, outcome: Lane<'a>, threads: Threads) -> Result<Option<Self>> {
         if indicator.rows() < FEWEST_ROWS {
             return Ok(None);
         }
         let (cells, keys) = ((indicator.rows() / 2).min(MOST_CELLS), &mut Vec::new());
-        let Some(values) = Grid::covering(indicator, cells, keys, team)? else {
+        let Some(values) = Grid::covering(indicator, cells, keys, threads)? else {
             return Ok(None);
         };
-        let levels = Grid::covering(outcome, cells / values.slots(), keys, team)?;
+        let levels = Grid::covering(outcome, cells / values.slots(), keys, threads)?;
         Ok(levels.map(|levels| Self {
             indicator: (indicator, values),
             outcome: (outcome, levels),
@@ -49,10 +49,10 @@ impl<'a> Crossing<'a> {
     }
 
     /// The counts, with indicator values down and outcome levels across.
-    pub fn count(&self, team: Team) -> Result<Vec<u32>> {
+    pub fn count(&self, threads: Threads) -> Result<Vec<u32>> {
         let mut counts = zeroed(self.cells())?;
         let tasks = blocks(self.indicator.0.rows(), BLOCK);
-        let others = team.each(tasks, &mut counts, |counts, block| {
+        let others = threads.each(tasks, &mut counts, |counts, block| {
             let counts = resized(counts, self.cells())?;
             self.visit(block, |_, cells| {
                 for &cell in cells {
@@ -67,9 +67,9 @@ impl<'a> Crossing<'a> {
     }
 
     /// Gives each row the value of its cell.
-    pub fn spread(&self, of_cell: &[f64], of_row: &mut [f64], team: Team) -> Result<()> {
+    pub fn spread(&self, of_cell: &[f64], of_row: &mut [f64], threads: Threads) -> Result<()> {
         let tasks = blocks(of_row.len(), BLOCK).zip(of_row.chunks_mut(BLOCK));
-        team.each(tasks, &mut (), |(), (block, values)| {
+        threads.each(tasks, &mut (), |(), (block, values)| {
             self.visit(block, |offset, cells| {
                 for (value, &cell) in values[offset..].iter_mut().zip(cells) {
                     *value = of_cell[cell as usize];

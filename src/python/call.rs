@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::runtime::pool::Helpers;
-use crate::runtime::threads::{PARALLEL_ROWS, Team};
+use crate::runtime::threads::{PARALLEL_ROWS, Threads};
 
 pyo3::import_exception!(agreement._errors, InputError);
 pyo3::create_exception!(agreement._core, BadValue, PyException);
@@ -24,13 +24,13 @@ pub fn run<T: Send>(
     py: Python,
     cost: usize,
     workers: Option<usize>,
-    work: impl FnOnce(Team) -> Result<T> + Send,
+    work: impl FnOnce(Threads) -> Result<T> + Send,
 ) -> PyResult<T> {
     if cost < BRIEF {
-        return Ok(work(Team::ALONE)?);
+        return Ok(work(Threads::ALONE)?);
     }
     let helpers = (cost >= PARALLEL_ROWS)
-        .then(|| Helpers::hire(workers))
+        .then(|| Helpers::acquire(workers))
         .flatten();
     let (caller, last_look) = (std::thread::current().id(), Mutex::new(Instant::now()));
     let raised = OnceLock::new();
@@ -51,7 +51,7 @@ pub fn run<T: Send>(
         }
         raised.get().is_some()
     };
-    let outcome = py.detach(|| work(Team::new(helpers.as_ref(), &interrupted)));
+    let outcome = py.detach(|| work(Threads::new(helpers.as_ref(), &interrupted)));
     raised.into_inner().map_or_else(|| Ok(outcome?), Err)
 }
 

@@ -42,8 +42,8 @@ pub fn contrasts<'py>(
     let pairing = Pairing { count, reference };
     let cost =
         reference.map_or(count, |_| 2) * finished.iter().map(|own| own.labels.len()).sum::<usize>();
-    let words = call::run(py, cost, None, |team| {
-        study::contrasts(&finished, pairing, team)
+    let words = call::run(py, cost, None, |threads| {
+        study::contrasts(&finished, pairing, threads)
     })?;
     reply::contrasts(py, words, &shape, pairing.pairs())
 }

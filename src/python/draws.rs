@@ -32,8 +32,8 @@ pub fn draw_ordinal(
     };
     let (indicators, outcome) = (indicators.as_array_mut(), outcome.as_slice_mut()?);
     let cost = indicators.len();
-    run(workers.py(), cost, options::workers(workers)?, |team| {
-        model.draw(indicators, outcome, team)
+    run(workers.py(), cost, options::workers(workers)?, |threads| {
+        model.draw(indicators, outcome, threads)
     })
 }
 
@@ -54,7 +54,7 @@ pub fn draw_findings(
     };
     let counts = counts.as_array_mut();
     let cost = counts.len();
-    run(workers.py(), cost, options::workers(workers)?, |team| {
-        model.draw(counts, team)
+    run(workers.py(), cost, options::workers(workers)?, |threads| {
+        model.draw(counts, threads)
     })
 }

@@ -31,8 +31,12 @@ pub fn factorize<'py>(
 ) -> PyResult<(Codes32<'py>, Bound<'py, PyAny>)> {
     let batch = Batch::of_rows(&[&values], -1, 0)?;
     let (column, mut codes) = (column(&values.array, &batch)?, Codes::default());
-    call::run(py, column.rows(), workers, |team| {
-        codes.assign(column.lane(0, Selection::All), &mut Sorter::default(), team)
+    call::run(py, column.rows(), workers, |threads| {
+        codes.assign(
+            column.lane(0, Selection::All),
+            &mut Sorter::default(),
+            threads,
+        )
     })?;
     let distinct = reply::values(py, &codes.distinct.keys, column.encoding());
     Ok((codes.of_row.into_pyarray(py), distinct))
@@ -52,18 +56,18 @@ pub fn factorize_text<'py>(text: &Bound<'py, PyAny>) -> PyResult<Option<Factoriz
     } else if let Ok(points) = text.cast() {
         let points = view::<u32, Ix2>(points)?;
         let rows = (points.to_slice().unwrap_or_default()).chunks_exact(points.ncols());
-        call::run(py, rows.len(), Some(1), |team| {
-            code_each(rows, || team.check(), write_points)
+        call::run(py, rows.len(), Some(1), |threads| {
+            code_each(rows, || threads.check(), write_points)
         })?
     } else {
         let (bytes, offsets): (Array, Array) = text.extract()?;
         let bytes = view::<u8, Ix1>(&bytes)?.to_slice().unwrap_or_default();
         let offsets = view::<i64, Ix1>(&offsets)?.to_slice().unwrap_or_default();
         let rows = offsets.len().saturating_sub(1);
-        Some(call::run(py, rows, Some(1), |team| {
+        Some(call::run(py, rows, Some(1), |threads| {
             let mut coder = coder_for(rows)?;
             for block in blocks(rows, BLOCK) {
-                team.check()?;
+                threads.check()?;
                 coder.add(bytes, &offsets[block.start..=block.end])?;
             }
             Ok(coder)

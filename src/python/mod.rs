@@ -21,7 +21,7 @@ mod studies;
 
 use pyo3::prelude::*;
 
-// `Helpers::hire` relies on the GIL to keep forks out of its lock.
+// `Helpers::acquire` relies on the GIL to keep forks out of its lock.
 #[pymodule(gil_used = true)]
 mod _core {
     use pyo3::prelude::*;

@@ -308,8 +308,8 @@ pub fn cut_points<'py>(
     let split = Datasets::of_lines(batch).split;
     let columns = arguments.columns(request, batch, &split)?;
     let encoding = columns.outcome.encoding();
-    let found = call::run(py, batch.rows, request.workers, |team| {
-        study::cut_points(columns, team)
+    let found = call::run(py, batch.rows, request.workers, |threads| {
+        study::cut_points(columns, threads)
     })?;
     let named = PyDict::new(py);
     named.set_item("levels", reply::values(py, &found.levels, encoding))?;

@@ -14,7 +14,7 @@ use crate::input::{Column, Encoding, MAX_ROWS, Selection, float_of, unsigned_of}
 use crate::order::{Codes, Sorter};
 use crate::report::{Field, Kind, Report};
 use crate::runtime::memory::refill;
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 use crate::study::{ByUnit, Layout, Output};
 
 /// The names of a study's fields as Python strings, and a dict with room for them, made once.
@@ -34,7 +34,7 @@ pub struct Legend<'a> {
 pub type Reply<'py> = (Vec<Bound<'py, PyDict>>, Bound<'py, PyDict>);
 
 /// Numbers the labels of all datasets' clusters.
-pub fn code_labels(by_unit: &ByUnit, team: Team) -> Result<Codes> {
+pub fn code_labels(by_unit: &ByUnit, threads: Threads) -> Result<Codes> {
     let (keys, mut codes) = (ArrayView1::from(&by_unit.keys), Codes::default());
     Error::check(
         "the number of clusters in all datasets",
@@ -50,7 +50,7 @@ pub fn code_labels(by_unit: &ByUnit, team: Team) -> Result<Codes> {
     codes.assign(
         Column::new(keys.insert_axis(Axis(0))).lane(0, Selection::All),
         &mut Sorter::default(),
-        team,
+        threads,
     )?;
     Ok(codes)
 }

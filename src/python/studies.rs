@@ -28,11 +28,11 @@ impl<'py> Call<'_, 'py> {
             self.py,
             study.cost().mean.saturating_mul(datasets),
             self.request.workers,
-            |team| {
-                let output = study.run(team)?;
+            |threads| {
+                let output = study.run(threads)?;
                 let labels = legend
                     .cluster
-                    .map(|_| reply::code_labels(&output.by_unit, team));
+                    .map(|_| reply::code_labels(&output.by_unit, threads));
                 Ok((output, labels.transpose()?))
             },
         )?;
@@ -87,8 +87,8 @@ impl Datasets {
         } else {
             Split::by
         };
-        let split = call::run(py, batch.rows, request.workers, |team| {
-            split(&labels, omit, team)
+        let split = call::run(py, batch.rows, request.workers, |threads| {
+            split(&labels, omit, threads)
         })?;
         Ok(Self {
             shape: vec![split.datasets()],

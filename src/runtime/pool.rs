@@ -45,7 +45,7 @@ impl Helpers {
     ///
     /// This takes a lock and reads the environment. Call it while holding the GIL, so that no
     /// other Python thread forks or sets a variable meanwhile.
-    pub fn hire(workers: Option<usize>) -> Option<Self> {
+    pub fn acquire(workers: Option<usize>) -> Option<Self> {
         let mut guard = PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
         let id = std::process::id();
         // A forked child has the pool but not its threads, and dropping it could hang.

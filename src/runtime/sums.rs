@@ -7,7 +7,7 @@ use fearless_simd::{Simd, f64x8};
 use super::lanes::{Indices, Lanes, added, inlined, mapped};
 use super::memory::refill;
 use super::simd::{Stored, WIDTH, vectorized};
-use super::threads::{BLOCK, Team, blocks, take};
+use super::threads::{BLOCK, Threads, blocks, take};
 use crate::error::Result;
 
 /// Merges an item for each of `0..len` in turn. A long dataset goes by blocks.
@@ -15,7 +15,7 @@ use crate::error::Result;
 pub fn reduce<T: Lanes, R: Copy + Send + Sync>(
     zero: T,
     len: usize,
-    team: Team,
+    threads: Threads,
     start: R,
     item: impl Fn(usize) -> R + Sync,
     merge: impl Fn(R, R) -> R + Sync,
@@ -30,17 +30,17 @@ pub fn reduce<T: Lanes, R: Copy + Send + Sync>(
     if T::COUNT > 1 {
         return zero.run(inlined!(|| of_block(0..len)));
     }
-    team.reduce(blocks(len, BLOCK), start, of_block, &merge)
+    threads.reduce(blocks(len, BLOCK), start, of_block, &merge)
 }
 
 #[inline(always)]
 pub fn sum<T: Lanes, const N: usize>(
     zero: T,
     len: usize,
-    team: Team,
+    threads: Threads,
     terms: impl Fn(usize) -> [T; N] + Sync,
 ) -> Result<[T; N]> {
-    reduce(zero, len, team, [zero; N], terms, added)
+    reduce(zero, len, threads, [zero; N], terms, added)
 }
 
 /// A figure of each item.
@@ -109,7 +109,7 @@ impl<T: Lanes, const C: usize, const K: usize> Items<'_, T, C, K> {
         &self,
         _: F,
         listed: &mut [T],
-        team: Team,
+        threads: Threads,
     ) -> Result<[T; N]> {
         let zero = self.count.splat(0.0);
         if T::COUNT > 1 {
@@ -129,7 +129,7 @@ impl<T: Lanes, const C: usize, const K: usize> Items<'_, T, C, K> {
             blocks(self.len, BLOCK)
                 .map(|block| (take(&mut rest, block.len() * is_listed), block, [zero; N])),
         )?;
-        team.each(parts.iter_mut(), &mut (), |(), (listed, block, sums)| {
+        threads.each(parts.iter_mut(), &mut (), |(), (listed, block, sums)| {
             *sums = of_block(block.clone(), listed);
             Ok(())
         })?;

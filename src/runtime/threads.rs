@@ -23,14 +23,14 @@ pub fn blocks(len: usize, size: usize) -> impl ExactSizeIterator<Item = Range<us
 }
 
 #[derive(Clone, Copy)]
-pub struct Team<'a> {
+pub struct Threads<'a> {
     helpers: Option<&'a Helpers>,
     interrupted: &'a (dyn Fn() -> bool + Sync),
 }
 
-impl<'a> Team<'a> {
+impl<'a> Threads<'a> {
     /// The calling thread alone, never interrupted.
-    pub const ALONE: Team<'static> = Team {
+    pub const ALONE: Threads<'static> = Threads {
         helpers: None,
         interrupted: &|| false,
     };
@@ -43,7 +43,7 @@ impl<'a> Team<'a> {
         }
     }
 
-    /// This team if `parallel`, else the current thread alone.
+    /// These threads if `parallel`, else the current thread alone.
     #[must_use]
     pub fn only_if(self, parallel: bool) -> Self {
         let helpers = self.helpers.filter(|_| parallel);
@@ -70,7 +70,7 @@ impl<'a> Team<'a> {
         work: impl Fn(&mut W, T) -> Result<()> + Sync,
     ) -> Result<Vec<W>> {
         if let Some(helpers) = self.helpers.filter(|_| tasks.len() > 1) {
-            return self.share(helpers, tasks, state, &work);
+            return self.distribute(helpers, tasks, state, &work);
         }
         for (index, task) in tasks.enumerate() {
             if index > 0 {
@@ -106,7 +106,7 @@ impl<'a> Team<'a> {
     }
 
     #[inline(never)]
-    fn share<T: Send, W: Default + Send>(
+    fn distribute<T: Send, W: Default + Send>(
         self,
         helpers: &Helpers,
         tasks: impl ExactSizeIterator<Item = T> + Send,

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::input::{Lane, Weights};
 use crate::order::{Codes, Crossing, Groups, Sorter};
 use crate::runtime::memory::{refill, resized};
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
@@ -59,7 +59,7 @@ impl Origins<'_> {
         self,
         of_row: &mut [f64],
         buffer: &mut Vec<f64>,
-        team: Team,
+        threads: Threads,
         work: impl FnOnce(&[u32], &mut [f64]) -> Result<R>,
     ) -> Result<R> {
         match self {
@@ -81,7 +81,7 @@ impl Origins<'_> {
             Self::Cells { cell_at, crossing } => {
                 let of_cell = resized(buffer, crossing.cells())?;
                 let answer = work(cell_at, of_cell)?;
-                crossing.spread(of_cell, of_row, team).map(|()| answer)
+                crossing.spread(of_cell, of_row, threads).map(|()| answer)
             }
         }
     }
@@ -106,8 +106,8 @@ pub struct Arranger {
 
 impl Arranger {
     /// The codes of the strata that [`Self::arrange`] is about to be given.
-    pub fn strata(&mut self, lane: Lane, team: Team) -> Result<&Codes> {
-        self.strata.update(lane, &mut self.sorter, team)?;
+    pub fn strata(&mut self, lane: Lane, threads: Threads) -> Result<&Codes> {
+        self.strata.update(lane, &mut self.sorter, threads)?;
         Ok(&self.strata.codes)
     }
 
@@ -118,7 +118,7 @@ impl Arranger {
         input: Input<'i>,
         need: Need,
         strict_ties: bool,
-        team: Team,
+        threads: Threads,
     ) -> Result<Arranged<'a>> {
         let (indicator, outcome, strata, weights) = match input {
             Input::Columns {
@@ -150,11 +150,11 @@ impl Arranger {
             need
         };
         if need != Need::Rows
-            && let Some(crossing) = Crossing::of(indicator, outcome, team)?
+            && let Some(crossing) = Crossing::of(indicator, outcome, threads)?
         {
             let level_key = |slot| crossing.level_key(slot);
             self.cells
-                .take(&crossing.count(team)?, crossing.width(), level_key)?;
+                .take(&crossing.count(threads)?, crossing.width(), level_key)?;
             return of_cells(
                 &mut self.cells,
                 |cell_at| Origins::Cells { cell_at, crossing },
@@ -162,14 +162,14 @@ impl Arranger {
             );
         }
         let (rows, tracked) = (&mut self.rows, need != Need::Nothing);
-        rows.levels.update(outcome, &mut self.sorter, team)?;
+        rows.levels.update(outcome, &mut self.sorter, threads)?;
         if let Some(strata) = strata {
-            self.strata.update(strata, &mut self.sorter, team)?;
-            rows.sort_strata(indicator, &self.strata, &mut self.sorter, team)?;
+            self.strata.update(strata, &mut self.sorter, threads)?;
+            rows.sort_strata(indicator, &self.strata, &mut self.sorter, threads)?;
         } else if tracked {
-            rows.sort_tracking(indicator, &mut self.sorter, team)?;
+            rows.sort_tracking(indicator, &mut self.sorter, threads)?;
         } else {
-            rows.sort(indicator, &mut self.sorter, team)?;
+            rows.sort(indicator, &mut self.sorter, threads)?;
         }
         if need != Need::Rows
             && !strict_ties
@@ -189,12 +189,12 @@ impl Arranger {
             );
         }
         let (n, levels) = (rows.entries.len() as f64, rows.levels.distinct.sizes.len());
-        let ties = Ties::of(&plain(&rows.entries, levels), None, n, team)?;
+        let ties = Ties::of(&plain(&rows.entries, levels), None, n, threads)?;
         if strict_ties {
             rows.break_ties(tracked)?;
         }
         if let Some(weights) = weights {
-            rows.weigh(weights, team)?;
+            rows.weigh(weights, threads)?;
         }
         let origins = Origins::Rows {
             row_at: &rows.row_at,
@@ -236,7 +236,7 @@ fn of_cells<'a>(
         &plain(&cells.entries, levels),
         Some(&cells.counts),
         n,
-        Team::ALONE,
+        Threads::ALONE,
     )?;
     if strict_ties {
         cells.break_ties();

@@ -12,7 +12,7 @@ use crate::order::{Codes, Extent, Grid, Sorter, TIED};
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::simd::{WIDTH, vectorized};
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 
 pub const MOST_BATCHED_ROWS: usize = LONGEST;
 pub const MOST_BATCHED_LEVELS: usize = 16;
@@ -95,7 +95,7 @@ impl Labels {
                     },
                 ),
                 sorter,
-                Team::ALONE,
+                Threads::ALONE,
             )?;
         }
         let slots = (0..WIDTH)
@@ -467,7 +467,7 @@ impl Batched {
                 segments: self.strata.as_ref().map(|_| &**stratum_at),
                 levels,
             };
-            let ties = Ties::of(&rows, None, n, Team::ALONE)?;
+            let ties = Ties::of(&rows, None, n, Threads::ALONE)?;
             Ok((
                 Sample {
                     rows,

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::order::{TIED, add_counts};
 use crate::runtime::lanes::{Indices, Lanes, inlined};
 use crate::runtime::memory::{cleared, prefetch, refill, resized};
-use crate::runtime::threads::{BLOCK, Team, blocks, take};
+use crate::runtime::threads::{BLOCK, Threads, blocks, take};
 
 /// Clusters are met at random, so their places are fetched this many positions ahead.
 const AHEAD: usize = 32;
@@ -51,18 +51,18 @@ impl<T: Lanes> Clusters<'_, T> {
     }
 
     /// Runs `work` on each of [`Self::parts`], with its first cluster and its rows of a table by
-    /// cluster. States are as in [`Team::each`].
+    /// cluster. States are as in [`Threads::each`].
     pub fn each<W: Default + Send, R: Send>(
         &self,
         mut table: &mut [R],
         state: &mut W,
-        team: Team,
+        threads: Threads,
         work: impl Fn(&mut W, Range<usize>, usize, &mut [R]) -> Result<()> + Sync,
     ) -> Result<()> {
         let tasks = self
             .parts()
             .map(|(members, clusters)| (members, clusters.start, take(&mut table, clusters.len())));
-        team.each(tasks, state, |state, (members, first, rows)| {
+        threads.each(tasks, state, |state, (members, first, rows)| {
             work(state, members, first, rows)
         })?;
         Ok(())
@@ -107,10 +107,10 @@ impl Regrouped<u32> {
         of_row: &[u32],
         sizes: &[u32],
         cursors: &mut Vec<u32>,
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let of_position = resized(&mut self.of_position, row_at.len())?;
-        team.each(
+        threads.each(
             of_position.chunks_mut(BLOCK).zip(row_at.chunks(BLOCK)),
             &mut (),
             |(), (clusters, rows)| {
@@ -179,7 +179,7 @@ impl<T: Lanes> Grouper<T> {
         (slots, count): (usize, T),
         membership: Membership<'a, T::Index>,
         is_new: bool,
-        team: Team,
+        threads: Threads,
     ) -> Result<Clusters<'a, T>> {
         let (mut members, mut of_position) =
             (sample.rows, sample.rows.segments.unwrap_or_default());
@@ -187,7 +187,7 @@ impl<T: Lanes> Grouper<T> {
         match membership {
             Membership::Strata => {}
             Membership::Regrouped(regrouped) => {
-                self.fetch_members(sample, regrouped, team)?;
+                self.fetch_members(sample, regrouped, threads)?;
                 (of_position, positions) = (&regrouped.of_position, Some(&*regrouped.positions));
                 (members.entries, members.segments) = (&self.members, Some(&*regrouped.ids));
                 members.masses = sample.weights.map(|_| &*self.masses).or(sample.counts);
@@ -208,7 +208,7 @@ impl<T: Lanes> Grouper<T> {
             level_counts: &[],
         };
         if is_new {
-            count_levels(&clusters, sample, &mut self.level_counts, team)?;
+            count_levels(&clusters, sample, &mut self.level_counts, threads)?;
         }
         clusters.level_counts = bytemuck::cast_slice(&self.level_counts);
         Ok(clusters)
@@ -223,7 +223,7 @@ impl<T: Lanes> Grouper<T> {
             levels,
             ..
         }: &Regrouped<T::Index>,
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let Rows { zero, entries, .. } = sample.rows;
         // The number of each position's value, by which members are seen to tie.
@@ -245,7 +245,7 @@ impl<T: Lanes> Grouper<T> {
         let tasks = blocks(entries.len(), BLOCK)
             .zip(resized(&mut self.members, entries.len())?.chunks_mut(BLOCK));
         let tasks = tasks.map(|task| (task, masses.next().unwrap_or_default()));
-        team.each(tasks, &mut (), |(), ((block, members), masses)| {
+        threads.each(tasks, &mut (), |(), ((block, members), masses)| {
             zero.run(inlined!(|| {
                 if let Some(levels) = levels.get(block.clone()) {
                     members.copy_from_slice(levels);
@@ -287,11 +287,11 @@ fn count_levels<T: Lanes>(
     clusters: &Clusters<T>,
     sample: &Sample<T>,
     counts: &mut Vec<u32>,
-    team: Team,
+    threads: Threads,
 ) -> Result<()> {
     let len = 3 * clusters.members.levels * T::COUNT;
     cleared(counts, len)?;
-    let others = team.each(clusters.parts(), counts, |counts, (span, _)| {
+    let others = threads.each(clusters.parts(), counts, |counts, (span, _)| {
         let (members, counts) = (
             clusters.members.span(span),
             bytemuck::cast_slice_mut(resized(counts, len)?),

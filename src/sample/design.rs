@@ -6,7 +6,7 @@ use super::{Clusters, LevelWeights, Sample};
 use crate::error::Result;
 use crate::runtime::lanes::{Lanes, added, inlined, powers};
 use crate::runtime::sums::reduce;
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 
 /// Below so many degrees of freedom, a result says why.
 const FEW_DF: f64 = 5.0;
@@ -118,7 +118,7 @@ impl<T: Lanes> Design<T> {
         stakes: impl Fn(usize) -> Stakes<T> + Sync,
         clusters: Option<UnitPairs<T>>,
         (fixed_levels, se): (bool, T),
-        team: Team,
+        threads: Threads,
     ) -> Result<Self> {
         let (zero, one) = (sample.rows.zero, sample.n.splat(1.0));
         let (units, counts) = match clusters {
@@ -153,7 +153,7 @@ impl<T: Lanes> Design<T> {
         let levels = reduce(
             zero,
             sample.rows.levels,
-            team,
+            threads,
             none,
             of_level,
             inlined!(|one: Levels<T>, other| one.merge(other)),
@@ -166,7 +166,7 @@ impl<T: Lanes> Design<T> {
         let mut row_share = rows.typical() * 2.0;
         if sample.weights.is_some() {
             row_share =
-                (row_share * heavy_row_factor(sample, weights, &stakes, team)?).at_most(one);
+                (row_share * heavy_row_factor(sample, weights, &stakes, threads)?).at_most(one);
         }
         let comparisons = if fixed_levels {
             levels.fewest_units
@@ -266,7 +266,7 @@ fn heavy_row_factor<T: Lanes>(
     sample: &Sample<T>,
     weights: &LevelWeights<T>,
     stakes: &(impl Fn(usize) -> Stakes<T> + Sync),
-    team: Team,
+    threads: Threads,
 ) -> Result<T> {
     let (zero, levels) = (sample.rows.zero, sample.rows.levels);
     // The harmonic mean, unlike the least weight, does not fall as a level gains rows.
@@ -283,7 +283,7 @@ fn heavy_row_factor<T: Lanes>(
         let [typical, light] = typical_and_light(level);
         [typical / light, typical]
     });
-    let [ratio, heaviest] = reduce(zero, levels, team, [zero; 2], spread, largest)?;
+    let [ratio, heaviest] = reduce(zero, levels, threads, [zero; 2], spread, largest)?;
     let pairs = inlined!(|level| {
         let ([typical, light], per_weight) = (
             typical_and_light(level),
@@ -294,7 +294,7 @@ fn heavy_row_factor<T: Lanes>(
             typical * per_weight,
         ]
     });
-    let [unseen, seen] = reduce(zero, levels, team, [zero; 2], pairs, largest)?;
+    let [unseen, seen] = reduce(zero, levels, threads, [zero; 2], pairs, largest)?;
     Ok(zero.splat(1.0).at_least(unseen / seen))
 }
 

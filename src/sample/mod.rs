@@ -18,7 +18,7 @@ pub use self::rows::Rows;
 pub use self::ties::{Permutations, Scores, Ties, higher_powers, pairs_among};
 use crate::error::Result;
 use crate::runtime::lanes::{Indices, Lanes, added, inlined, powers};
-use crate::runtime::threads::{BLOCK, Team, blocks};
+use crate::runtime::threads::{BLOCK, Threads, blocks};
 
 /// Neighbours often share a level, so they add to different copies of its sums and need not wait.
 const COPIES: usize = 4;
@@ -123,7 +123,7 @@ impl<T: Lanes> Sample<'_, T> {
     pub fn level_sums<'b, const N: usize>(
         &self,
         buffer: &'b mut Vec<T>,
-        team: Team,
+        threads: Threads,
         terms: impl Fn(usize) -> [T; N] + Sync,
     ) -> Result<&'b mut [[T; N]]> {
         let Rows {
@@ -152,7 +152,7 @@ impl<T: Lanes> Sample<'_, T> {
             Ok(vec![copies])
         };
         let tasks = blocks(entries.len(), BLOCK.max(64 * levels));
-        let parts = team.reduce(tasks, Vec::new(), of_block, |mut parts, more| {
+        let parts = threads.reduce(tasks, Vec::new(), of_block, |mut parts, more| {
             parts.extend(more);
             parts
         })?;
@@ -168,13 +168,13 @@ impl<T: Lanes> Sample<'_, T> {
     pub fn level_weights<'b>(
         &'b self,
         buffer: &'b mut Vec<T>,
-        team: Team,
+        threads: Threads,
     ) -> Result<LevelWeights<'b, T>> {
         let mut sums = None;
         if let Some(weights) = self.weights {
             sums = Some(&*self.level_sums(
                 buffer,
-                team,
+                threads,
                 inlined!(|at| {
                     let (weight, one) = (weights[at], self.n.splat(1.0));
                     let [sum, squares, cubes] = powers(weight, one);

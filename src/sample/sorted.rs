@@ -5,7 +5,7 @@ use crate::input::{Lane, PIECE, Selection, Weights};
 use crate::order::{Codes, Groups, Sorter, TIED, Tags, group_end, group_tasks, span_of, tag};
 use crate::runtime::memory::{refill, resized};
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, take};
+use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Threads, take};
 
 #[derive(Default)]
 pub struct SortedRows {
@@ -19,16 +19,21 @@ pub struct SortedRows {
 }
 
 impl SortedRows {
-    pub fn sort(&mut self, indicator: Lane, sorter: &mut Sorter, team: Team) -> Result<()> {
+    pub fn sort(&mut self, indicator: Lane, sorter: &mut Sorter, threads: Threads) -> Result<()> {
         let entries = resized(&mut self.entries, indicator.rows())?;
-        sorter.sort(indicator, Tags::Given(&self.levels.of_row), entries, team)
+        sorter.sort(
+            indicator,
+            Tags::Given(&self.levels.of_row),
+            entries,
+            threads,
+        )
     }
 
     pub fn sort_tracking(
         &mut self,
         indicator: Lane,
         sorter: &mut Sorter,
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let (levels, rows) = (&*self.levels.of_row, indicator.rows());
         let (entries, row_at) = (
@@ -46,10 +51,10 @@ impl SortedRows {
                 Tags::Rows
             },
             row_at,
-            team,
+            threads,
         )?;
         let tasks = entries.chunks_mut(BLOCK).zip(row_at.chunks_mut(BLOCK));
-        team.each(tasks, &mut (), |(), (entries, row_at)| {
+        threads.each(tasks, &mut (), |(), (entries, row_at)| {
             if !rides {
                 look_up(Selection::All, levels, row_at, entries);
                 return Ok(());
@@ -70,7 +75,7 @@ impl SortedRows {
         indicator: Lane,
         strata: &Groups,
         sorter: &mut Sorter,
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let (levels, rows, starts) = (&*self.levels.of_row, indicator.rows(), &*strata.starts);
         let (mut entries, mut row_at) = (
@@ -88,7 +93,7 @@ impl SortedRows {
                 take(&mut stratum_at, len),
             )
         });
-        team.only_if(!are_long).each(
+        threads.only_if(!are_long).each(
             tasks,
             sorter,
             |sorter, (own, mut entries, mut row_at, mut stratum_at)| {
@@ -100,7 +105,7 @@ impl SortedRows {
                         indicator.narrowed(rows, &mut buffer)?,
                         Tags::Rows,
                         row_at,
-                        team.only_if(are_long),
+                        threads.only_if(are_long),
                     )?;
                     look_up(rows, levels, row_at, entries);
                     take(&mut stratum_at, len).fill(stratum as u32);
@@ -111,11 +116,11 @@ impl SortedRows {
         Ok(())
     }
 
-    pub fn weigh(&mut self, Weights { lane, scale }: Weights, team: Team) -> Result<()> {
+    pub fn weigh(&mut self, Weights { lane, scale }: Weights, threads: Threads) -> Result<()> {
         let tasks = resized(&mut self.weight_at, lane.rows())?
             .chunks_mut(BLOCK)
             .zip(self.row_at.chunks(BLOCK));
-        team.each(tasks, &mut Vec::new(), |buffer, (weights, rows)| {
+        threads.each(tasks, &mut Vec::new(), |buffer, (weights, rows)| {
             let mut keys = [0; PIECE];
             for (weights, rows) in weights.chunks_mut(PIECE).zip(rows.chunks(PIECE)) {
                 lane.narrowed(Selection::Listed(rows), buffer)?

@@ -3,7 +3,7 @@
 use super::Rows;
 use crate::error::Result;
 use crate::runtime::lanes::{Lanes, added, inlined, powers};
-use crate::runtime::threads::{BLOCK, Team};
+use crate::runtime::threads::{BLOCK, Threads};
 
 /// Sums over the groups of rows that have one value.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ fn rank_powers<T: Lanes>(len: T) -> [T; 2] {
 
 impl<T: Lanes> Ties<T> {
     /// Of `n` rows, of which a position has its `counts`, or else one.
-    pub fn of(rows: &Rows<T>, counts: Option<&[T]>, n: T, team: Team) -> Result<Self> {
+    pub fn of(rows: &Rows<T>, counts: Option<&[T]>, n: T, threads: Threads) -> Result<Self> {
         let zero = rows.zero;
         let of_span = |span: std::ops::Range<usize>| {
             Ok(zero.run(inlined!(|| {
@@ -83,7 +83,7 @@ impl<T: Lanes> Ties<T> {
         };
         // The rank of a cell depends on all counts before it.
         let spans = rows.spans(counts.map_or(BLOCK, |counts| counts.len().max(1)));
-        let [pairs, losses @ ..] = team.reduce(spans, [zero; 4], of_span, |sums, more| {
+        let [pairs, losses @ ..] = threads.reduce(spans, [zero; 4], of_span, |sums, more| {
             zero.run(inlined!(|| added(sums, more)))
         })?;
         Ok(Self { pairs, losses })

@@ -15,7 +15,7 @@ use crate::report::Report;
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::extend;
 use crate::runtime::simd::{Stored, WIDTH, vectorized};
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 use crate::sample::{Batched, Grouper, MOST_BATCHED_ROWS, Membership, Sorted, Sources};
 
 /// The influences of more indicators than this would leave the cache.
@@ -90,13 +90,13 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         &self,
         scratch: &mut Scratch,
         sink: &mut Sink,
-        team: Team,
+        threads: Threads,
     ) -> Result<Range<usize>> {
         let datasets = sink.part.datasets();
         let Some((sources, split)) = self.batchable().filter(|_| datasets.len() >= WIDTH) else {
             return Ok(datasets);
         };
-        vectorized!(simd => self.in_lanes(simd, (&sources, split), scratch, sink, team))
+        vectorized!(simd => self.in_lanes(simd, (&sources, split), scratch, sink, threads))
     }
 
     #[inline(never)]
@@ -106,7 +106,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         (sources, split): (&Sources, &Split),
         scratch: &mut Scratch,
         sink: &mut Sink,
-        team: Team,
+        threads: Threads,
     ) -> Result<Range<usize>> {
         let (mut datasets, mut passed_over) = (sink.part.datasets(), WIDTH);
         let mut vectors = Vectors {
@@ -130,7 +130,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                 continue;
             }
             for dataset in datasets.by_ref().take(passed_over) {
-                self.analyse_one(dataset, scratch, sink, team)?;
+                self.analyse_one(dataset, scratch, sink, threads)?;
             }
             // The more often eight were read in vain, the longer until the next try.
             passed_over <<= usize::from(is_fit);
@@ -233,13 +233,13 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             };
             let (grouper, is_new) = (&mut vectors.grouper, indicator == 0);
             let clusters = labels
-                .map(|_| grouper.group(&sample, (slots, count), membership, is_new, Team::ALONE))
+                .map(|_| grouper.group(&sample, (slots, count), membership, is_new, Threads::ALONE))
                 .transpose()?;
             let deleted = match &clusters {
                 Some(clusters) => Units::Clusters(clusters, values),
                 None => Units::Rows((slots > 0).then_some((row_at, &mut *values))),
             };
-            let fit = M::fit(&sample, deleted, &mut vectors.measure, Team::ALONE)?;
+            let fit = M::fit(&sample, deleted, &mut vectors.measure, Threads::ALONE)?;
             Self::write(
                 &sample,
                 &fit,
@@ -289,7 +289,7 @@ impl<T: Lanes> Vectors<T> {
             labels: None,
             jackknife: self.jackknives[indicator],
         };
-        contrast_all(pairing, of, contrasts, Team::ALONE)?;
+        contrast_all(pairing, of, contrasts, Threads::ALONE)?;
         for lane in 0..WIDTH {
             for (word, field) in sink
                 .part

@@ -9,7 +9,7 @@ use crate::input::PIECE;
 use crate::measures::cuts::{Cutter, Training};
 use crate::order::{self, Codes, Sorter, TIED, starts_of, tag};
 use crate::runtime::memory::{extend, refill, zeroed};
-use crate::runtime::threads::{Team, take};
+use crate::runtime::threads::{Threads, take};
 use crate::sample::{Arranged, Arranger, Input, Need, Origins};
 
 const FOLDS: usize = 10;
@@ -37,7 +37,7 @@ pub struct CutPoints {
 }
 
 /// `columns` are one dataset with one indicator, whose values stay apart as floats.
-pub fn cut_points(columns: Columns, team: Team) -> Result<CutPoints> {
+pub fn cut_points(columns: Columns, threads: Threads) -> Result<CutPoints> {
     let sign = if columns.indicators[0].reversed {
         -1.0
     } else {
@@ -48,14 +48,14 @@ pub fn cut_points(columns: Columns, team: Team) -> Result<CutPoints> {
         Selector::default(),
         Arranger::default(),
     );
-    let dataset = data.select(0, &mut selector, team)?;
+    let dataset = data.select(0, &mut selector, threads)?;
     let input = dataset.input(0);
     let Arranged {
         sample,
         origins,
         level_keys,
         ..
-    } = arranger.arrange(input, Need::Rows, false, team)?;
+    } = arranger.arrange(input, Need::Rows, false, threads)?;
     let (Input::Columns { indicator, .. }, Origins::Rows { row_at, .. }) = (input, origins) else {
         unreachable!("columns were arranged as rows");
     };
@@ -72,7 +72,7 @@ pub fn cut_points(columns: Columns, team: Team) -> Result<CutPoints> {
 
     let units = if let Some(cluster) = dataset.cluster() {
         let mut codes = Codes::default();
-        codes.assign(cluster, &mut Sorter::default(), team)?;
+        codes.assign(cluster, &mut Sorter::default(), threads)?;
         points.clusters = Some(codes.distinct.keys.len());
         Units::clusters(sample.rows.entries, row_at, &codes)?
     } else {
@@ -97,8 +97,8 @@ pub fn cut_points(columns: Columns, team: Team) -> Result<CutPoints> {
         is_reversed: false,
     };
     let mut cutter = Cutter::default();
-    [points.validated, points.opposite] = accuracies(all, &folds, &mut cutter, team)?;
-    cutter.fit(all, team)?;
+    [points.validated, points.opposite] = accuracies(all, &folds, &mut cutter, threads)?;
+    cutter.fit(all, threads)?;
     for cut in &cutter.cuts {
         points.cuts.push(sign * cut.value);
         points.neighbours.push(cut.neighbours.map(|x| sign * x));
@@ -112,7 +112,12 @@ pub fn cut_points(columns: Columns, team: Team) -> Result<CutPoints> {
 
 /// The validated accuracy, and the fitted one in the other direction. `folds` has each position's
 /// fold in one dealing after another.
-fn accuracies(all: Training, folds: &[u8], cutter: &mut Cutter, team: Team) -> Result<[f64; 2]> {
+fn accuracies(
+    all: Training,
+    folds: &[u8],
+    cutter: &mut Cutter,
+    threads: Threads,
+) -> Result<[f64; 2]> {
     let (sizes, mut trainings) = (all.sample.sizes, Vec::new());
     for fold_at in folds.chunks(all.values.len()) {
         trainings.extend((0..FOLDS as u8).map(|fold| Training {
@@ -126,8 +131,8 @@ fn accuracies(all: Training, folds: &[u8], cutter: &mut Cutter, team: Team) -> R
     });
     let mut parts = vec![f64::NAN; trainings.len()];
     let tasks = trainings.iter().zip(&mut parts);
-    team.each(tasks, cutter, |cutter, (&training, part)| {
-        if cutter.fit(training, team)? {
+    threads.each(tasks, cutter, |cutter, (&training, part)| {
+        if cutter.fit(training, threads)? {
             let mut rightly = vec![0u32; sizes.len()];
             for (level, assigned) in cutter.classified(all.values) {
                 rightly[level] += u32::from(level == assigned);

@@ -5,7 +5,7 @@ use ndarray::{ArrayView3, Axis};
 use super::{Sizes, Split};
 use crate::error::{Error, Result};
 use crate::input::{Column, CompleteRows, Lane, MAX_ROWS, Selection, Weights, check_weights};
-use crate::runtime::threads::{PARALLEL_ROWS, Team};
+use crate::runtime::threads::{PARALLEL_ROWS, Threads};
 use crate::sample::Input;
 
 /// All have the same rows, at most [`MAX_ROWS`].
@@ -82,7 +82,7 @@ impl<'d> Data<'d> {
         &'a self,
         index: usize,
         selector: &'a mut Selector,
-        team: Team,
+        threads: Threads,
     ) -> Result<Dataset<'a, 'd>> {
         let mut dataset = Dataset {
             data: self,
@@ -121,13 +121,13 @@ impl<'d> Data<'d> {
                 .find(&all, index, dataset.given, dataset.size())?;
         }
         if let Some(weights) = &columns.weights {
-            let team = team.only_if(dataset.size() >= PARALLEL_ROWS);
+            let threads = threads.only_if(dataset.size() >= PARALLEL_ROWS);
             let scale;
             (scale, dataset.used) = check_weights(
                 dataset.lane(weights),
                 dataset.used,
                 &mut selector.weighted,
-                team,
+                threads,
             )?;
             dataset.weights = Some(Weights {
                 lane: dataset.lane(weights),

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::inference::{Request, Streams};
 use crate::runtime::memory::extend;
 use crate::runtime::simd::WIDTH;
-use crate::runtime::threads::{BLOCK, Team};
+use crate::runtime::threads::{BLOCK, Threads};
 
 /// A dataset that costs more rows than this takes all threads for itself. That bounds both the
 /// memory in use and the time that an interrupt goes unseen.
@@ -26,7 +26,7 @@ impl Resampling {
         sink: &'a mut Sink,
         dataset: usize,
         indicator: usize,
-        team: Team<'a>,
+        threads: Threads<'a>,
     ) -> Option<Request<'a>> {
         (self.resamples > 0).then(|| Request {
             streams: Streams {
@@ -34,7 +34,7 @@ impl Resampling {
                 dataset,
             },
             values: sink.part.resamples(dataset, indicator),
-            team,
+            threads,
         })
     }
 }
@@ -59,7 +59,8 @@ pub trait Study: Sync {
     fn cost(&self) -> Sizes;
 
     /// Analyses the datasets of the sink, in order.
-    fn analyse(&self, scratch: &mut Self::Scratch, sink: &mut Sink, team: Team) -> Result<()>;
+    fn analyse(&self, scratch: &mut Self::Scratch, sink: &mut Sink, threads: Threads)
+    -> Result<()>;
 
     /// Applies what is only known once all datasets are done.
     fn finish(&self, _output: &mut Output) -> Result<()> {
@@ -68,7 +69,7 @@ pub trait Study: Sync {
 
     /// Analyses every dataset: side by side if they are many and light, else one after another
     /// with the threads inside.
-    fn run(&self, team: Team) -> Result<Output> {
+    fn run(&self, threads: Threads) -> Result<Output> {
         let (
             layout,
             Sizes {
@@ -77,9 +78,12 @@ pub trait Study: Sync {
             },
         ) = (self.layout(), self.cost());
         let mut output = Output::new(layout)?;
-        let many = layout.datasets >= 4 * team.workers() || cost < 8 * BLOCK;
+        let many = layout.datasets >= 4 * threads.workers() || cost < 8 * BLOCK;
         let side_by_side = layout.datasets > 1 && many && largest <= HEAVY;
-        let (across, inside) = (team.only_if(side_by_side), team.only_if(!side_by_side));
+        let (across, inside) = (
+            threads.only_if(side_by_side),
+            threads.only_if(!side_by_side),
+        );
         // Whole vectors of datasets, if they are short.
         let per_task = match BLOCK / (cost + 16) / WIDTH {
             0 if largest <= BLOCK && layout.datasets >= 16 * WIDTH => WIDTH,

@@ -11,7 +11,7 @@ use crate::measures::kappa::{Findings, KappaReport};
 use crate::order::{Codes, Sorter};
 use crate::report::Report;
 use crate::runtime::memory::{cleared, refill, resized};
-use crate::runtime::threads::{PARALLEL_ROWS, Team, blocks};
+use crate::runtime::threads::{PARALLEL_ROWS, Threads, blocks};
 use crate::sample::{Design, Stakes};
 
 /// Binomial draws are biased from about ten times as many trials.
@@ -80,10 +80,11 @@ impl Study for FindingStudy<'_> {
             .map(|rows| rows + resamples * if self.is_binomial() { CELL_COST } else { rows })
     }
 
-    fn analyse(&self, scratch: &mut Scratch, sink: &mut Sink, team: Team) -> Result<()> {
+    fn analyse(&self, scratch: &mut Scratch, sink: &mut Sink, threads: Threads) -> Result<()> {
         let mut datasets = sink.part.datasets();
         let Some(counts) = self.bare_counts() else {
-            return datasets.try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team));
+            return datasets
+                .try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, threads));
         };
         for piece in blocks(datasets.len(), PIECE) {
             let piece = datasets.start + piece.start..datasets.start + piece.end;
@@ -141,7 +142,7 @@ impl FindingStudy<'_> {
         dataset: usize,
         scratch: &mut Scratch,
         sink: &mut Sink,
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let Scratch {
             given,
@@ -162,7 +163,7 @@ impl FindingStudy<'_> {
             report,
             findings,
             unread,
-        } = self.pool(pool, dataset, (used, used.len(rows)), team)?;
+        } = self.pool(pool, dataset, (used, used.len(rows)), threads)?;
         let pooled = pooled(&report);
         let (estimate, units, by_unit) = (pooled.kappa(), &*pool.units, &mut sink.by_unit);
         let influences = (!self.is_binomial() || self.pseudovalues)
@@ -192,7 +193,7 @@ impl FindingStudy<'_> {
             _ => {}
         }
         if self.random_raters {
-            self.delete_raters(raters, (pool, pooled), (dataset, used), by_unit, team)?;
+            self.delete_raters(raters, (pool, pooled), (dataset, used), by_unit, threads)?;
         }
         let independent = independent(findings);
         let (jackknife, design) = match influences.filter(|_| !self.is_binomial()) {
@@ -224,7 +225,7 @@ impl FindingStudy<'_> {
         );
         sink.part.write(dataset, 0, &summary, &report);
 
-        match self.resampling.request(sink, dataset, 0, team) {
+        match self.resampling.request(sink, dataset, 0, threads) {
             Some(request) => self.resample(resampler, request, units, (findings, report)),
             None => Ok(()),
         }
@@ -263,7 +264,7 @@ impl FindingStudy<'_> {
         (pool, total): (&Pool, Findings),
         (dataset, used): (usize, Selection),
         by_unit: &mut ByUnit,
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let Tallies::Marks { panel, against, .. } = &self.tallies else {
             return Ok(());
@@ -276,7 +277,7 @@ impl FindingStudy<'_> {
             units: &pool.units,
             total,
         };
-        raters.delete(&panel, marks, self.cluster.is_some(), team)?;
+        raters.delete(&panel, marks, self.cluster.is_some(), threads)?;
         raters.write(by_unit, self.unit_values().len(), self.cluster.is_some())
     }
 
@@ -285,7 +286,7 @@ impl FindingStudy<'_> {
         pool: &mut Pool,
         dataset: usize,
         (used, len): (Selection, usize),
-        team: Team,
+        threads: Threads,
     ) -> Result<Totals> {
         let Pool {
             reader,
@@ -302,7 +303,7 @@ impl FindingStudy<'_> {
             codes.update(
                 cluster.lane(dataset, used),
                 sorter,
-                team.only_if(len >= PARALLEL_ROWS),
+                threads.only_if(len >= PARALLEL_ROWS),
             )?;
             refill(keys, codes.distinct.keys.iter().copied())?;
             keys.len()

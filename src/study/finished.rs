@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::inference::{Contrast, Influences, Jackknife, Pairing, contrast_all};
 use crate::report::Report;
 use crate::runtime::memory::{extend, refill, zeroed};
-use crate::runtime::threads::{Team, take};
+use crate::runtime::threads::{Threads, take};
 
 /// One result's pseudovalues in each dataset of a batch.
 pub struct Finished<'a> {
@@ -26,13 +26,13 @@ struct Scratch {
 }
 
 /// By dataset, pair of results, and field of [`Contrast`].
-pub fn contrasts(results: &[Finished], pairing: Pairing, team: Team) -> Result<Vec<u64>> {
+pub fn contrasts(results: &[Finished], pairing: Pairing, threads: Threads) -> Result<Vec<u64>> {
     let datasets = results[0].sizes.len();
     let width = pairing.pairs() * <Contrast>::FIELDS.len();
     let mut words = zeroed(width.saturating_mul(datasets))?;
     let mut rest = &mut *words;
     let tasks = (0..datasets).map(|dataset| (dataset, take(&mut rest, width)));
-    team.only_if(datasets > 1).each(
+    threads.only_if(datasets > 1).each(
         tasks,
         &mut Scratch::default(),
         |scratch, (dataset, words)| {
@@ -77,7 +77,7 @@ pub fn contrasts(results: &[Finished], pairing: Pairing, team: Team) -> Result<V
                 pairing,
                 of,
                 bytemuck::cast_slice_mut(words),
-                team.only_if(datasets == 1),
+                threads.only_if(datasets == 1),
             )
         },
     )?;

@@ -13,7 +13,7 @@ use crate::order::Codes;
 use crate::report::{Count, Report};
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::{extend, resized};
-use crate::runtime::threads::{PARALLEL_ROWS, Team};
+use crate::runtime::threads::{PARALLEL_ROWS, Threads};
 use crate::sample::{
     Arranged, Arranger, Grouper, Membership, Need, Origins, Pooling, Regrouped, Sample,
 };
@@ -87,10 +87,10 @@ impl<M: Measure> Study for OrdinalStudy<'_, M> {
         self.data.sizes().map(|size| passes.saturating_mul(size))
     }
 
-    fn analyse(&self, scratch: &mut Scratch, sink: &mut Sink, team: Team) -> Result<()> {
-        let rest = self.analyse_eights(scratch, sink, team)?;
+    fn analyse(&self, scratch: &mut Scratch, sink: &mut Sink, threads: Threads) -> Result<()> {
+        let rest = self.analyse_eights(scratch, sink, threads)?;
         rest.into_iter()
-            .try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, team))
+            .try_for_each(|dataset| self.analyse_one(dataset, scratch, sink, threads))
     }
 
     fn finish(&self, output: &mut Output) -> Result<()> {
@@ -152,7 +152,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         index: usize,
         scratch: &mut Scratch,
         sink: &mut Sink,
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let Scratch {
             selector,
@@ -162,12 +162,12 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             ..
         } = scratch;
         let (dataset, indicators) = (
-            self.data.select(index, selector, team)?,
+            self.data.select(index, selector, threads)?,
             self.data.indicators(),
         );
         let (rows, coding) = (
             dataset.size(),
-            team.only_if(dataset.size() >= PARALLEL_ROWS),
+            threads.only_if(dataset.size() >= PARALLEL_ROWS),
         );
         let strata = dataset
             .strata()
@@ -185,7 +185,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             _ if self.pseudovalues || indicators > 1 => None,
             _ => {
                 return self
-                    .estimate(stages, &dataset, (0, unit), None, sink, team)
+                    .estimate(stages, &dataset, (0, unit), None, sink, threads)
                     .map(drop);
             }
         };
@@ -204,7 +204,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         jackknives.clear();
         for indicator in 0..indicators {
             if indicator > 0 {
-                team.check()?;
+                threads.check()?;
             }
             let values = &mut influences[indicator * count..][..count];
             let (estimate, jackknife) = self.estimate(
@@ -213,7 +213,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                 (indicator, unit),
                 Some(values),
                 sink,
-                team,
+                threads,
             )?;
             extend(jackknives, [jackknife].into_iter())?;
             if is_listed {
@@ -241,7 +241,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             self.layout().pairing(),
             of,
             bytemuck::cast_slice_mut(sink.part.contrasts(index)),
-            team,
+            threads,
         )
     }
 
@@ -253,7 +253,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         (indicator, unit): (usize, Unit),
         influences: Option<&mut [f64]>,
         sink: &mut Sink,
-        all_threads: Team,
+        all_threads: Threads,
     ) -> Result<(f64, Jackknife)> {
         let Stages {
             arranger,
@@ -265,7 +265,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             cell_influences,
             resampler,
         } = stages;
-        let team = all_threads.only_if(dataset.size() >= PARALLEL_ROWS);
+        let threads = all_threads.only_if(dataset.size() >= PARALLEL_ROWS);
         let need = match influences {
             _ if unit != Unit::Row || self.resampling.resamples > 0 => Need::Rows,
             Some(_) => Need::Origins,
@@ -276,13 +276,13 @@ impl<M: Measure> OrdinalStudy<'_, M> {
             origins,
             level_keys,
             strata,
-        } = arranger.arrange(dataset.input(indicator), need, self.strict_ties, team)?;
+        } = arranger.arrange(dataset.input(indicator), need, self.strict_ties, threads)?;
         sample.pooling = self.pooling;
         let (sample, is_new) = (&sample, indicator == 0);
         let grouping = match (unit, origins) {
             (Unit::Cluster, Origins::Rows { row_at, .. }) => {
                 let sizes = &*cluster_codes.distinct.sizes;
-                regrouped.sort(row_at, &cluster_codes.of_row, sizes, cursors, team)?;
+                regrouped.sort(row_at, &cluster_codes.of_row, sizes, cursors, threads)?;
                 Some((sizes.len(), Membership::Regrouped(regrouped)))
             }
             (Unit::Stratum, _) => Some((strata.len(), Membership::Strata)),
@@ -290,19 +290,27 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         };
         let clusters = grouping
             .map(|(count, membership)| {
-                grouper.group(sample, (count, count as f64), membership, is_new, team)
+                grouper.group(sample, (count, count as f64), membership, is_new, threads)
             })
             .transpose()?;
         let fit = match (influences, &clusters) {
-            (Some(influences), Some(clusters)) => {
-                M::fit(sample, Units::Clusters(clusters, influences), measure, team)?
-            }
+            (Some(influences), Some(clusters)) => M::fit(
+                sample,
+                Units::Clusters(clusters, influences),
+                measure,
+                threads,
+            )?,
             (Some(influences), None) => {
-                origins.by_row(influences, cell_influences, team, |places, values| {
-                    M::fit(sample, Units::Rows(Some((places, values))), measure, team)
+                origins.by_row(influences, cell_influences, threads, |places, values| {
+                    M::fit(
+                        sample,
+                        Units::Rows(Some((places, values))),
+                        measure,
+                        threads,
+                    )
                 })?
             }
-            (None, _) => M::fit(sample, Units::Rows(None), measure, team)?,
+            (None, _) => M::fit(sample, Units::Rows(None), measure, threads)?,
         };
         Self::write(
             sample,

@@ -8,7 +8,7 @@ use crate::input::{Lane, PIECE};
 use crate::measures::kappa::Findings;
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{PARALLEL_ROWS, Team, blocks};
+use crate::runtime::threads::{PARALLEL_ROWS, Threads, blocks};
 
 /// What [`Raters::write`] lists. The last is only for clusters, which comparisons can match.
 pub const RATER_VALUES: [&str; 3] = ["rater_terms", "rater_influences", "interactions"];
@@ -48,7 +48,7 @@ impl Raters {
         panel: &Panel,
         raters: impl ExactSizeIterator<Item = Lane<'a>>,
         with_table: bool,
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let (count, units) = (raters.len(), panel.units.len());
         cleared(&mut self.sums, units)?;
@@ -60,7 +60,7 @@ impl Raters {
         self.squares = 0.0;
         for (rater, marks) in raters.enumerate() {
             if panel.votes.len() >= PARALLEL_ROWS {
-                team.check()?;
+                threads.check()?;
             }
             let part = self.pair(panel, &marks)?;
             if part.reports() == 0.0 {

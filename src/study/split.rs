@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::input::{Column, CompleteRows, Selection};
 use crate::order::{Groups, Sorter};
 use crate::runtime::memory::{refill, reserve};
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 
 /// The work on each pair of levels, and on cut points, grows with the levels times the rows.
 pub const MOST_LEVELS_APART: u64 = 500;
@@ -29,14 +29,14 @@ pub struct Labelled {
 }
 
 impl Labelled {
-    fn of(labels: &Column, omit_missing: bool, team: Team) -> Result<Self> {
+    fn of(labels: &Column, omit_missing: bool, threads: Threads) -> Result<Self> {
         let (mut this, mut complete) = (Self::default(), CompleteRows::default());
         let mut rows = Selection::All;
         if omit_missing {
             rows = complete.find(&[labels].into_iter(), 0, rows, labels.rows())?;
         }
         this.groups
-            .update(labels.lane(0, rows), &mut Sorter::default(), team)?;
+            .update(labels.lane(0, rows), &mut Sorter::default(), threads)?;
         if let Selection::Listed(listed) = rows {
             refill(this.rows.insert(Vec::new()), listed.iter().copied())?;
         }
@@ -51,12 +51,12 @@ impl Labelled {
 }
 
 impl Split {
-    pub fn by(labels: &Column, omit_missing: bool, team: Team) -> Result<Self> {
-        Labelled::of(labels, omit_missing, team).map(Self::Groups)
+    pub fn by(labels: &Column, omit_missing: bool, threads: Threads) -> Result<Self> {
+        Labelled::of(labels, omit_missing, threads).map(Self::Groups)
     }
 
-    pub fn level_pairs(outcome: &Column, omit_missing: bool, team: Team) -> Result<Self> {
-        let levels = Labelled::of(outcome, omit_missing, team)?;
+    pub fn level_pairs(outcome: &Column, omit_missing: bool, threads: Threads) -> Result<Self> {
+        let levels = Labelled::of(outcome, omit_missing, threads)?;
         let count = levels.groups.sizes().len() as u32;
         check_levels_apart(count as usize)?;
         let pairs =

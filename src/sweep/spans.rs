@@ -6,7 +6,7 @@ use crate::order::count;
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::{refill, zeroed};
 use crate::runtime::simd::vectorized;
-use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Team, take};
+use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Threads, take};
 use crate::sample::{LevelWeights, Rows, Sample};
 
 /// Opening a span takes work for every other span.
@@ -149,13 +149,13 @@ impl<'a, T: Lanes> Span<'a, T> {
     }
 }
 
-/// Runs `work` on each span of a sample without strata and on its `scores`, as [`Team::each`] does.
+/// Runs `work` on each span of a sample without strata and on its `scores`, as [`Threads::each`] does.
 /// The spans do not depend on the threads, and so neither does any rounding.
 pub fn in_spans<T: Lanes, W: Default + Send>(
     sample: &Sample<T>,
     weights: LevelWeights<T>,
     mut scores: &mut [T],
-    (state, team): (&mut W, Team),
+    (state, threads): (&mut W, Threads),
     work: impl Fn(&mut W, Span<T>, &mut [T]) -> Result<()> + Sync,
 ) -> Result<()> {
     let Rows {
@@ -180,14 +180,15 @@ pub fn in_spans<T: Lanes, W: Default + Send>(
         &mut totals,
         spans.iter().map(|_| Totals::Counts(Vec::new())),
     )?;
-    team.each(
+    threads.each(
         spans.iter().zip(&mut totals),
         &mut (),
         |(), (span, totals)| {
             let rows = sample.rows.span(span.clone());
             *totals = if let Some(masses) = rows.masses {
                 let mut sums = Vec::new();
-                Sample { rows, ..*sample }.level_sums(&mut sums, Team::ALONE, |at| [masses[at]])?;
+                Sample { rows, ..*sample }
+                    .level_sums(&mut sums, Threads::ALONE, |at| [masses[at]])?;
                 Totals::Weights(sums)
             } else {
                 let mut counts = zeroed(levels)?;
@@ -209,7 +210,7 @@ pub fn in_spans<T: Lanes, W: Default + Send>(
             take(&mut scores, span.len()),
         )
     });
-    team.each(tasks, state, |state, (span, scores)| {
+    threads.each(tasks, state, |state, (span, scores)| {
         work(state, span, scores)
     })?;
     Ok(())

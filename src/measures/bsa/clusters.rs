@@ -19,7 +19,7 @@ use crate::runtime::lanes::{Indices, Lanes, added, inlined, mapped, powers};
 use crate::runtime::memory::{prefetch, zeroed};
 use crate::runtime::simd::vectorized;
 use crate::runtime::sums::sum;
-use crate::runtime::threads::{Team, take};
+use crate::runtime::threads::{Threads, take};
 use crate::sample::{Clusters, Rows, Sample, Stakes, UnitPairs};
 use crate::sweep::{Partners, Span};
 
@@ -47,7 +47,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
         influences: &mut [T],
         (raised, [by_cluster, wide, by_level]): (&mut [T], [&mut Vec<T>; 3]),
         worker: &mut Worker<T>,
-        team: Team,
+        threads: Threads,
     ) -> Result<(Jackknife<T>, UnitPairs<'c, T>)> {
         let Self {
             sample,
@@ -57,7 +57,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
         } = *self;
         let (zero, count) = (sample.rows.zero, self.levels.len() as f64);
         let sums = zero.table::<4>(by_cluster, clusters.slots())?;
-        self.sum_inside(raised, sums, worker, team)?;
+        self.sum_inside(raised, sums, worker, threads)?;
         for (influence, &[own_pairs, ..]) in influences.iter_mut().zip(&*sums) {
             *influence = own_pairs;
         }
@@ -68,9 +68,9 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
             .any(|pairs| !pairs.is_nan())
         {
             if T::COUNT == 1 && self.levels.len() > 4 {
-                self.add_changes::<8>(raised, influences, [wide, by_level], team)?;
+                self.add_changes::<8>(raised, influences, [wide, by_level], threads)?;
             } else {
-                self.add_changes::<4>(raised, influences, [wide, by_level], team)?;
+                self.add_changes::<4>(raised, influences, [wide, by_level], threads)?;
             }
         }
         zero.run(inlined!(|| {
@@ -85,7 +85,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
                 );
                 let is_heavy = deleted.is_above(HEAVY * count) & scale.is_above(0.0);
                 if T::any(is_heavy) {
-                    team.check()?;
+                    threads.check()?;
                     change = T::select(
                         is_heavy,
                         self.without(cluster, by_level)? - self.estimate,
@@ -106,11 +106,11 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
             .sqrt();
             let of_cluster = inlined!(|cluster: usize| powers(sums[cluster][2], zero.splat(1.0)));
             let (stakes, total) = (
-                Stakes(sum(zero, sums.len(), team, of_cluster)?),
+                Stakes(sum(zero, sums.len(), threads, of_cluster)?),
                 zero.splat(2.0),
             );
             Ok((
-                Jackknife::of(influences, clusters.count, noise, team)?,
+                Jackknife::of(influences, clusters.count, noise, threads)?,
                 UnitPairs {
                     clusters,
                     stakes,
@@ -127,7 +127,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
         mut raised: &mut [T],
         mut sums: &mut [[T; 4]],
         worker: &mut Worker<T>,
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let (zero, parts) = (self.sample.rows.zero, self.clusters.parts());
         let tasks = parts.map(|(span, own)| {
@@ -138,7 +138,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
                 own.start,
             )
         });
-        team.each(tasks, worker, |worker, (raised, sums, span, first)| {
+        threads.each(tasks, worker, |worker, (raised, sums, span, first)| {
             zero.run(inlined!(|| {
                 let (members, [scores, pairs]) =
                     (self.clusters.members.span(span), &mut worker.scores);
@@ -195,7 +195,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
             let kept = inlined!(|at| [rows.mass(at).only_if(!is_deleted(at))]);
             let totals = self
                 .sample
-                .level_sums(buffer, Team::ALONE, kept)?
+                .level_sums(buffer, Threads::ALONE, kept)?
                 .as_flattened();
             of_weights(
                 self.sample,
@@ -211,7 +211,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
         raised: &[T],
         totals: &mut [T],
         [by_cluster, by_level]: [&mut Vec<T>; 2],
-        team: Team,
+        threads: Threads,
     ) -> Result<()> {
         let (zero, mut member_at) = (self.sample.rows.zero, zeroed::<T::Index>(raised.len())?);
         for (member, position) in (0..).zip(self.clusters.positions.unwrap_or_default()) {
@@ -219,7 +219,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
         }
         for first in (0..self.levels.len()).step_by(N) {
             if first > 0 {
-                team.check()?;
+                threads.check()?;
             }
             let (sums, means) = (
                 zero.table::<N>(by_cluster, totals.len())?,
@@ -242,7 +242,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
                 }),
             );
             self.clusters
-                .each(totals, &mut (), team, |(), span, first, totals| {
+                .each(totals, &mut (), threads, |(), span, first, totals| {
                     let members = self.clusters.members.span(span.clone());
                     widely(
                         zero,

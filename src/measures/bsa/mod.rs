@@ -15,7 +15,7 @@ use crate::inference::{ROUNDING, Request, Resampler, RowInfluence, Scheme, delet
 use crate::report::{Count, Field, Report, report};
 use crate::runtime::lanes::{Lanes, added, inlined};
 use crate::runtime::sums::Values;
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 use crate::sample::{
     Design, MOST_BATCHED_ROWS, Rows, Sample, Scores, Stakes, higher_powers, pairs_among,
 };
@@ -52,7 +52,7 @@ impl Measure for Bsa {
         sample: &Sample<T>,
         units: Units<T>,
         scratch: &mut Scratch<T>,
-        team: Team,
+        threads: Threads,
     ) -> Result<Fit<T, BsaReport<T>>> {
         let Rows {
             zero,
@@ -60,7 +60,7 @@ impl Measure for Bsa {
             levels,
             ..
         } = sample.rows;
-        let weights = sample.level_weights(&mut scratch.level_weights, team)?;
+        let weights = sample.level_weights(&mut scratch.level_weights, threads)?;
         let [by_level, sums] = &mut scratch.levels;
         let (reciprocals, means) = zero.resized(by_level, 2 * levels)?.split_at_mut(levels);
         let scores = zero.resized(&mut scratch.scores, entries.len())?;
@@ -79,13 +79,13 @@ impl Measure for Bsa {
                 sample,
                 weights,
                 scores,
-                (&mut (), team),
+                (&mut (), threads),
                 |(), span, scores| {
                     let sums = inlined!(|| ExactMoments::new(sample, reciprocals));
                     zero.run(inlined!(|| span.sweep(partners, true, &mut sums(), scores)))
                 },
             )?;
-            level_means(sample, (scores, reciprocals), means, sums, team)?;
+            level_means(sample, (scores, reciprocals), means, sums, threads)?;
             let [estimate, scale] = estimate(sample, means);
             let pairs = inlined!(|level: usize| reciprocals[level] * distances(level, levels));
             let (jackknife, clusters) = match units {
@@ -114,7 +114,7 @@ impl Measure for Bsa {
                         influences,
                         (scores, buffers),
                         &mut scratch.worker,
-                        team,
+                        threads,
                     )?;
                     (jackknife, Some(pairs))
                 }
@@ -135,7 +135,7 @@ impl Measure for Bsa {
                     ];
                     let listed = listed.map(|listed| (listed, &mut scratch.listed));
                     (
-                        delete_rows(sample, WithoutRow, (constants, figures), listed, team)?.0,
+                        delete_rows(sample, WithoutRow, (constants, figures), listed, threads)?.0,
                         None,
                     )
                 }
@@ -146,7 +146,7 @@ impl Measure for Bsa {
                 stakes,
                 clusters,
                 (true, jackknife.se),
-                team,
+                threads,
             )?;
             Ok(Fit {
                 estimate,
@@ -206,7 +206,7 @@ fn level_means<T: Lanes>(
     (scores, reciprocals): (&[T], &[T]),
     means: &mut [T],
     sums: &mut Vec<T>,
-    team: Team,
+    threads: Threads,
 ) -> Result<()> {
     let (rows, has_weights) = (&sample.rows, sample.weights.is_some());
     if has_weights {
@@ -224,7 +224,11 @@ fn level_means<T: Lanes>(
         let [high, low] = split(scores[at] - origin, grid);
         [high * rows.mass(at), low * rows.mass(at)]
     });
-    for (level, &mut [high, low]) in sample.level_sums(sums, team, terms)?.iter_mut().enumerate() {
+    for (level, &mut [high, low]) in sample
+        .level_sums(sums, threads, terms)?
+        .iter_mut()
+        .enumerate()
+    {
         means[level] = if has_weights {
             means[level] + (high + low) * reciprocals[level]
         } else {

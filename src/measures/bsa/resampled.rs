@@ -9,7 +9,7 @@ use crate::order::tag;
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::cleared;
 use crate::runtime::simd::{Stored, WIDTH};
-use crate::runtime::threads::{BLOCK, Team};
+use crate::runtime::threads::{BLOCK, Threads};
 use crate::sample::Sample;
 
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ impl Statistic for Resampled<'_> {
         simd: S,
         counts: impl Fn(usize) -> f64x8<S>,
         scratch: &mut Vec<Stored>,
-        team: Team,
+        threads: Threads,
     ) -> Result<f64x8<S>> {
         let (Self(sample), zero) = (*self, Stored([0.0; WIDTH]).get(simd));
         let (entries, totals) = (sample.rows.entries, cleared(scratch, sample.rows.levels)?);
@@ -34,7 +34,7 @@ impl Statistic for Resampled<'_> {
             totals[tag(entry)].add(weight(at));
         }
         if entries.len() > BLOCK {
-            team.check()?;
+            threads.check()?;
         }
         // An empty level gives 0·∞, which makes the resample NaN.
         for total in &mut *totals {

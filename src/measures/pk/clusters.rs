@@ -11,7 +11,7 @@ use crate::measures::Worker;
 use crate::runtime::lanes::{Indices, Lanes, inlined, powers};
 use crate::runtime::memory::resized;
 use crate::runtime::sums::{Values, sum};
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 use crate::sample::{Clusters, Pooling, Rows, Sample, Stakes, UnitPairs};
 use crate::sweep::{Partners, Span};
 
@@ -21,7 +21,7 @@ pub fn delete<'a, T: Swept>(
     clusters: &'a Clusters<'a, T>,
     influences: &mut [T],
     (buffer, worker): (&mut Vec<T>, &mut Worker<T>),
-    team: Team,
+    threads: Threads,
 ) -> Result<(Jackknife<T>, UnitPairs<'a, T>)> {
     let zero = sample.rows.zero;
     let is_nested = zero.run(inlined!(|| nests_strata(sample, clusters)));
@@ -54,7 +54,7 @@ pub fn delete<'a, T: Swept>(
         2 - usize::from(are_known)
     };
     for (higher, values, table) in rounds.into_iter().take(needed) {
-        clusters.each(table, worker, team, |worker, span, first, table| {
+        clusters.each(table, worker, threads, |worker, span, first, table| {
             let round = Round {
                 sample,
                 clusters,
@@ -76,9 +76,14 @@ pub fn delete<'a, T: Swept>(
             squares = squares + size * size;
         }
         let of_cluster = inlined!(|cluster: usize| powers(partners[cluster][0], zero.splat(1.0)));
-        let stakes = Stakes(sum(zero, partners.len(), team, of_cluster)?);
+        let stakes = Stakes(sum(zero, partners.len(), threads, of_cluster)?);
         let total = T::select(is_nested, zero.splat(1.0), zero.splat(2.0));
-        let jackknife = Jackknife::of(influences, clusters.count, squares.sqrt() * ROUNDING, team)?;
+        let jackknife = Jackknife::of(
+            influences,
+            clusters.count,
+            squares.sqrt() * ROUNDING,
+            threads,
+        )?;
         Ok((
             jackknife,
             UnitPairs {

@@ -22,7 +22,7 @@ use crate::inference::{ROUNDING, Request, Resampler, RowInfluence, Scheme, delet
 use crate::report::{Count, Field, Report};
 use crate::runtime::lanes::{Lanes, inlined, mapped, powers};
 use crate::runtime::sums::{Formula, Items, Values, sum};
-use crate::runtime::threads::Team;
+use crate::runtime::threads::Threads;
 use crate::sample::{Design, LevelWeights, Pooling, Sample, Stakes};
 
 /// Where a unit leaves less than this of the weight of the pairs, rounding shows in what is left.
@@ -47,27 +47,28 @@ impl Measure for Pk {
         sample: &Sample<T>,
         units: Units<T>,
         scratch: &mut Scratch<T>,
-        team: Team,
+        threads: Threads,
     ) -> Result<Fit<T, Self::Report<T>>> {
         let (rows, worker, [by_level, ..]) =
             (&sample.rows, &mut scratch.worker, &mut scratch.levels);
         let (zero, weights) = (
             rows.zero,
-            sample.level_weights(&mut scratch.level_weights, team)?,
+            sample.level_weights(&mut scratch.level_weights, threads)?,
         );
         let mut scored = Scored::new(
             sample,
             weights,
             [&mut scratch.scores, &mut scratch.partners],
             worker,
-            team,
+            threads,
         )?;
         zero.run(inlined!(|| {
-            let mut pairs = total_pairs(sample, &scored, &weights, team)?;
-            let mut report = pairs::report(sample, &weights, pairs, scored.scores, worker, team)?;
+            let mut pairs = total_pairs(sample, &scored, &weights, threads)?;
+            let mut report =
+                pairs::report(sample, &weights, pairs, scored.scores, worker, threads)?;
             if sample.pooling != Pooling::Pairs {
                 scored.average(sample, &mut scratch.factors)?;
-                pairs = total_pairs(sample, &scored, &weights, team)?;
+                pairs = total_pairs(sample, &scored, &weights, threads)?;
             }
             let (totals, partners) = (Totals::new(sample, pairs), scored.partners(sample));
             let (jackknife, clusters) = match units {
@@ -79,7 +80,7 @@ impl Measure for Pk {
                         clusters,
                         influences,
                         buffers,
-                        team,
+                        threads,
                     )?;
                     (jackknife, Some(pairs))
                 }
@@ -102,7 +103,7 @@ impl Measure for Pk {
                     let figures = [Values::Each(scored.scores), partners];
                     let listed = listed.map(|listed| (listed, &mut scratch.listed));
                     let (jackknife, [se1, se0]) =
-                        delete_rows(sample, WithoutRow, (constants, figures), listed, team)?;
+                        delete_rows(sample, WithoutRow, (constants, figures), listed, threads)?;
                     // Both are 0 together, but only the jackknife has had its rounding noise removed.
                     report.se1 = (se1.sqrt() / all).only_if(!jackknife.se.equals(zero));
                     report.se0 = se0.sqrt() / all;
@@ -112,7 +113,7 @@ impl Measure for Pk {
             let of_row = inlined!(|at| powers(rows.mass(at) * partners.at(at), zero.splat(1.0)));
             let by_level: &[[T; 3]] = match partners {
                 Values::Each(_) if !sample.has_own_levels() => {
-                    sample.level_sums(by_level, team, of_row)?
+                    sample.level_sums(by_level, threads, of_row)?
                 }
                 _ => &[],
             };
@@ -128,7 +129,7 @@ impl Measure for Pk {
                 stakes,
                 clusters,
                 (false, jackknife.se),
-                team,
+                threads,
             )?;
             Ok(Fit {
                 estimate: totals.agree,
@@ -167,7 +168,7 @@ fn total_pairs<T: Lanes>(
     sample: &Sample<T>,
     scored: &Scored<T>,
     weights: &LevelWeights<T>,
-    team: Team,
+    threads: Threads,
 ) -> Result<[T; 2]> {
     let (zero, len, count) = (sample.rows.zero, scored.scores.len(), sample.filled());
     let (masses, scores) = (
@@ -182,11 +183,11 @@ fn total_pairs<T: Lanes>(
             constants: [],
             figures: [masses, scores],
         }
-        .sum(Product, &mut [], team)?;
+        .sum(Product, &mut [], threads)?;
         let [all] = sum(
             zero,
             sample.rows.levels,
-            team,
+            threads,
             inlined!(|level| [weights.total(level) * (sample.n - weights.total(level))]),
         )?;
         return Ok([(all + net) * 0.5, (all - net) * 0.5]);
@@ -198,7 +199,7 @@ fn total_pairs<T: Lanes>(
         constants: [sample.weight_drift()],
         figures,
     }
-    .sum(RowPairs, &mut [], team)?;
+    .sum(RowPairs, &mut [], threads)?;
     Ok([agree * 0.5, disagree * 0.5])
 }
 

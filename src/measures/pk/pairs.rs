@@ -7,7 +7,7 @@ use crate::report::{Count, Value, report};
 use crate::runtime::lanes::{Indices, Lanes, added, inlined, mapped};
 use crate::runtime::memory::refill;
 use crate::runtime::sums::sum;
-use crate::runtime::threads::{BLOCK, Team};
+use crate::runtime::threads::{BLOCK, Threads};
 use crate::sample::{LevelWeights, Permutations, Rows, Sample, Scores, higher_powers, pairs_among};
 use crate::sweep::{Ends, Sums, never};
 
@@ -39,14 +39,14 @@ pub fn report<T: Lanes>(
     [agree, disagree]: [T; 2],
     scores: &[T],
     worker: &mut Worker<T>,
-    team: Team,
+    threads: Threads,
 ) -> Result<PkReport<T, Count<T>>> {
     let Rows { zero, levels, .. } = sample.rows;
-    let [tied, tied_both] = tied_pairs(sample, worker, team)?;
+    let [tied, tied_both] = tied_pairs(sample, worker, threads)?;
     zero.run(inlined!(|| {
         let comparable = (agree + disagree) * 0.5;
         let [row_pairs, same_level] = if sample.rows.segments.is_some() {
-            let [row_pairs, all] = pairs_in_strata(sample, team)?;
+            let [row_pairs, all] = pairs_in_strata(sample, threads)?;
             [
                 row_pairs,
                 (all - comparable)
@@ -56,7 +56,7 @@ pub fn report<T: Lanes>(
             let [same] = sum(
                 zero,
                 levels,
-                team,
+                threads,
                 inlined!(|level| {
                     let [total, squares, ..] = weights.sums(level);
                     [total * total - squares]
@@ -111,7 +111,11 @@ pub fn report<T: Lanes>(
 }
 
 /// The weight of the pairs that tie in the indicator, and of those that tie in the outcome too.
-fn tied_pairs<T: Lanes>(sample: &Sample<T>, worker: &mut Worker<T>, team: Team) -> Result<[T; 2]> {
+fn tied_pairs<T: Lanes>(
+    sample: &Sample<T>,
+    worker: &mut Worker<T>,
+    threads: Threads,
+) -> Result<[T; 2]> {
     let zero = sample.rows.zero;
     if sample.ties.pairs.lanes().iter().all(|&pairs| pairs == 0.0) {
         return Ok([zero; 2]);
@@ -146,7 +150,7 @@ fn tied_pairs<T: Lanes>(sample: &Sample<T>, worker: &mut Worker<T>, team: Team) 
     }
     let mut parts = Vec::new();
     refill(&mut parts, spans.map(|span| (span, [zero; 2])))?;
-    team.each(parts.iter_mut(), worker, |worker, (span, sums)| {
+    threads.each(parts.iter_mut(), worker, |worker, (span, sums)| {
         of_span(worker, span.clone()).map(|own| *sums = own)
     })?;
     Ok(parts
@@ -157,7 +161,7 @@ fn tied_pairs<T: Lanes>(sample: &Sample<T>, worker: &mut Worker<T>, team: Team) 
 
 /// The number and the weight of all pairs that lie inside a stratum.
 #[inline(always)]
-fn pairs_in_strata<T: Lanes>(sample: &Sample<T>, team: Team) -> Result<[T; 2]> {
+fn pairs_in_strata<T: Lanes>(sample: &Sample<T>, threads: Threads) -> Result<[T; 2]> {
     let (rows, zero) = (&sample.rows, sample.rows.zero);
     let of_span = |span: std::ops::Range<usize>| {
         Ok(zero.run(inlined!(|| {
@@ -174,7 +178,7 @@ fn pairs_in_strata<T: Lanes>(sample: &Sample<T>, team: Team) -> Result<[T; 2]> {
             sums
         })))
     };
-    team.reduce(rows.spans(BLOCK), [zero; 2], of_span, |sums, more| {
+    threads.reduce(rows.spans(BLOCK), [zero; 2], of_span, |sums, more| {
         zero.run(inlined!(|| added(sums, more)))
     })
 }

@@ -14,7 +14,7 @@ use crate::sweep::{Ranker, pass};
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::{extend, reserve, zeroed};
 use crate::runtime::simd::{Stored, WIDTH, vectorized};
-use crate::runtime::threads::{BLOCK, Team, blocks};
+use crate::runtime::threads::{BLOCK, Threads, blocks};
 use crate::sample::{Pooling, Rows, Sample};
 
 /// With more clusters, the tables of their pairs would leave the cache.
@@ -76,7 +76,7 @@ pub fn resample(
                 && 4 * count <= request.values.len() =>
         {
             let tables =
-                vectorized!(simd => statistic.tabulate(simd, cluster_at, count, request.team))?;
+                vectorized!(simd => statistic.tabulate(simd, cluster_at, count, request.threads))?;
             resampler.totals(
                 count,
                 request,
@@ -95,7 +95,7 @@ impl Resampled<'_> {
         &'t self,
         (simd, higher): (S, Higher),
         counts: &impl Fn(usize) -> f64x8<S>,
-        (nodes, team): (&'t mut Vec<Stored>, Team),
+        (nodes, threads): (&'t mut Vec<Stored>, Threads),
         mut emit: impl FnMut(usize, [f64x8<S>; 2], bool),
     ) -> Result<Tree<'t, S, Resamples>> {
         nodes.clear();
@@ -103,7 +103,7 @@ impl Resampled<'_> {
         // For a continuous outcome, even clearing the tree takes long.
         for block in blocks(self.stored, BLOCK) {
             if block.start > 0 {
-                team.check()?;
+                threads.check()?;
             }
             nodes.extend(repeat_n(Stored::zeroed(), block.len()));
         }
@@ -127,7 +127,7 @@ impl Resampled<'_> {
                 None => emit(at, [weight * score, weighted(score, at)], false),
             }
             if at % BLOCK == BLOCK - 1 {
-                team.check()
+                threads.check()
             } else {
                 Ok(())
             }
@@ -157,7 +157,7 @@ impl Resampled<'_> {
         simd: S,
         cluster_at: &[u32],
         count: usize,
-        team: Team,
+        threads: Threads,
     ) -> Result<Vec<[f64; 2]>> {
         let (mut tables, mut nodes) = (zeroed::<[f64; 2]>(count * (count + 1))?, Vec::new());
         let zero = Stored::zeroed().get(simd);
@@ -171,7 +171,7 @@ impl Resampled<'_> {
                 self.sweep(
                     (simd, higher),
                     &counts,
-                    (&mut nodes, team),
+                    (&mut nodes, threads),
                     inlined!(|at, [_, pairs]: [f64x8<S>; 2], is_nested| {
                         sums[cluster_at[at] as usize][usize::from(is_nested)].add(pairs);
                     }),
@@ -221,7 +221,7 @@ impl Statistic for Resampled<'_> {
         simd: S,
         counts: impl Fn(usize) -> f64x8<S>,
         nodes: &mut Vec<Stored>,
-        team: Team,
+        threads: Threads,
     ) -> Result<f64x8<S>> {
         let zero = Stored::zeroed().get(simd);
         let mut totals = [zero; 2];
@@ -230,7 +230,7 @@ impl Statistic for Resampled<'_> {
             let add = inlined!(|_, [pairs, uncounted]: [f64x8<S>; 2], is_nested| total +=
                 if is_nested { uncounted } else { pairs });
             let (tree, mut below) = (
-                self.sweep((simd, higher), &counts, (nodes, team), add)?,
+                self.sweep((simd, higher), &counts, (nodes, threads), add)?,
                 zero,
             );
             totals[higher as usize] = total;

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::measures::Worker;
 use crate::runtime::lanes::{Indices, Lanes, inlined};
 use crate::runtime::sums::Values;
-use crate::runtime::threads::{BLOCK, Team, take};
+use crate::runtime::threads::{BLOCK, Threads, take};
 use crate::sample::{LevelWeights, Pooling, Sample};
 use crate::sweep::{Partners, Span, in_spans};
 
@@ -22,7 +22,7 @@ impl<'a, T: Swept> Scored<'a, T> {
         weights: LevelWeights<T>,
         [scores, partners]: [&'a mut Vec<T>; 2],
         worker: &mut Worker<T>,
-        team: Team,
+        threads: Threads,
     ) -> Result<Self> {
         let (rows, are_counts) = (&sample.rows, sample.weights.is_none());
         let scores = rows.zero.resized(scores, rows.entries.len())?;
@@ -36,7 +36,7 @@ impl<'a, T: Swept> Scored<'a, T> {
                 sample,
                 weights,
                 scores,
-                (worker, team),
+                (worker, threads),
                 |worker, span, scores| {
                     T::sweep(
                         span,
@@ -63,7 +63,7 @@ impl<'a, T: Swept> Scored<'a, T> {
         let tasks = rows
             .spans(BLOCK)
             .map(|span| (rests.each_mut().map(|rest| take(rest, span.len())), span));
-        team.each(tasks, worker, |worker, ([scores, partners], span)| {
+        threads.each(tasks, worker, |worker, ([scores, partners], span)| {
             let sweeps = &mut [
                 Sweep(Higher::Against, Partners::Balance, scores),
                 Sweep(Higher::Alike, Partners::Sum, partners),
