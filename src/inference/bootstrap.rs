@@ -58,7 +58,7 @@ struct Draws {
     unit_counts: Vec<[u8; WIDTH]>,
     cell_counts: Vec<[u32; WIDTH]>,
     /// For each urn, the draws still to be placed and the rows still to be passed.
-    urns: Vec<(u64, u64)>,
+    strata: Vec<(u64, u64)>,
     sums: Vec<Stored>,
 }
 
@@ -120,7 +120,7 @@ impl Resampler {
         measure: &M,
         sample: &Sample,
         rows_at: &[f64],
-        urns: &[u32],
+        strata: &[u32],
         request: Request,
     ) -> Result<()> {
         let (streams, threads) = (request.streams, request.threads);
@@ -133,13 +133,13 @@ impl Resampler {
                     }
                     let mut stream = streams.of(first + lane);
                     refill(
-                        &mut this.urns,
-                        urns.iter().map(|&size| (size.into(), size.into())),
+                        &mut this.strata,
+                        strata.iter().map(|&size| (size.into(), size.into())),
                     )?;
                     for ((counts, &entry), &own) in
                         counts.iter_mut().zip(sample.rows.entries).zip(rows_at)
                     {
-                        let (draws, rows) = &mut this.urns[tag(entry).min(urns.len() - 1)];
+                        let (draws, rows) = &mut this.strata[tag(entry).min(strata.len() - 1)];
                         let count = stream.binomial(*draws, own as u64, *rows);
                         (*draws, *rows) = (*draws - count, *rows - own as u64);
                         counts[lane] = count as u32;
@@ -181,17 +181,17 @@ impl Resampler {
 }
 
 impl Draws {
-    /// Units are numbered through `urns`, which are their sizes, and are drawn within each.
+    /// Units are numbered through `strata`, which are their sizes, and are drawn within each.
     fn units<M: Statistic>(
         &mut self,
         measure: &M,
         unit_at: &[u32],
-        urns: &[u32],
+        strata: &[u32],
         request: Request,
     ) -> Result<()> {
         let (streams, threads) = (request.streams, request.threads);
         self.fill(request, unit_at.len(), |this, first| {
-            this.draw_units(urns, streams, first, threads)?;
+            this.draw_units(strata, streams, first, threads)?;
             let counts = &*this.unit_counts;
             vectorized!(simd => evaluate(measure, simd, |at| counts[unit_at[at] as usize], &mut this.sums, threads))
         })
@@ -221,18 +221,18 @@ impl Draws {
 
     fn draw_units(
         &mut self,
-        urns: &[u32],
+        strata: &[u32],
         streams: Streams,
         first: usize,
         threads: Threads,
     ) -> Result<()> {
-        let counts = cleared(&mut self.unit_counts, urns.iter().sum::<u32>() as usize)?;
+        let counts = cleared(&mut self.unit_counts, strata.iter().sum::<u32>() as usize)?;
         for lane in 0..WIDTH {
             if counts.len() > PARALLEL_ROWS {
                 threads.check()?;
             }
             let (mut stream, mut rest) = (streams.of(first + lane), &mut *counts);
-            for &size in urns {
+            for &size in strata {
                 let counts = take(&mut rest, size as usize);
                 stream.draw_units(size, |unit| counts[unit][lane] += 1);
             }

@@ -18,7 +18,7 @@ use std::ops::Range;
 pub use self::codes::{Codes, Distinct, add_counts, count, starts_of};
 pub use self::grid::{Extent, Grid};
 pub use self::groups::{Groups, group_tasks, span_of};
-pub use self::table::Crossing;
+pub use self::table::ContingencyTable;
 use crate::error::Result;
 use crate::input::{Lane, PIECE};
 use crate::runtime::memory::{refill, resized};

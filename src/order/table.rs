@@ -14,12 +14,12 @@ const MOST_CELLS: usize = 1 << 18;
 
 /// Two lanes and the grids that hold them.
 #[derive(Clone, Copy)]
-pub struct Crossing<'a> {
+pub struct ContingencyTable<'a> {
     indicator: (Lane<'a>, Grid),
     outcome: (Lane<'a>, Grid),
 }
 
-impl<'a> Crossing<'a> {
+impl<'a> ContingencyTable<'a> {
     /// `None` unless the table has clearly fewer cells than there are rows.
     pub fn of(indicator: Lane<'a>, outcome: Lane<'a>, threads: Threads) -> Result<Option<Self>> {
         if indicator.rows() < FEWEST_ROWS {

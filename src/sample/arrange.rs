@@ -7,7 +7,7 @@ use super::sorted::SortedRows;
 use super::{Pooling, Rows, Sample, Ties};
 use crate::error::Result;
 use crate::input::{Lane, Weights};
-use crate::order::{Codes, Crossing, Groups, Sorter};
+use crate::order::{Codes, ContingencyTable, Groups, Sorter};
 use crate::runtime::memory::{refill, resized};
 use crate::runtime::threads::Threads;
 
@@ -49,7 +49,7 @@ pub enum Origins<'a> {
     },
     Cells {
         cell_at: &'a [u32],
-        crossing: Crossing<'a>,
+        table: ContingencyTable<'a>,
     },
 }
 
@@ -78,10 +78,10 @@ impl Origins<'_> {
                 }
                 Ok(answer)
             }
-            Self::Cells { cell_at, crossing } => {
-                let of_cell = resized(buffer, crossing.cells())?;
+            Self::Cells { cell_at, table } => {
+                let of_cell = resized(buffer, table.cells())?;
                 let answer = work(cell_at, of_cell)?;
-                crossing.spread(of_cell, of_row, threads).map(|()| answer)
+                table.spread(of_cell, of_row, threads).map(|()| answer)
             }
         }
     }
@@ -150,14 +150,14 @@ impl Arranger {
             need
         };
         if need != Need::Rows
-            && let Some(crossing) = Crossing::of(indicator, outcome, threads)?
+            && let Some(table) = ContingencyTable::of(indicator, outcome, threads)?
         {
-            let level_key = |slot| crossing.level_key(slot);
+            let level_key = |slot| table.level_key(slot);
             self.cells
-                .take(&crossing.count(threads)?, crossing.width(), level_key)?;
+                .take(&table.count(threads)?, table.width(), level_key)?;
             return of_cells(
                 &mut self.cells,
-                |cell_at| Origins::Cells { cell_at, crossing },
+                |cell_at| Origins::Cells { cell_at, table },
                 strict_ties,
             );
         }

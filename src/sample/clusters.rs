@@ -333,14 +333,14 @@ fn count_by_bits<T: Lanes>(members: &Rows<T>, n: T, counts: &mut [[T::Index; 3]]
             (*held.lane_mut(lane), *ended.lane_mut(lane)) = (set & goes_on, set & !goes_on);
             any |= !goes_on;
         }
-        for (level, [holders, confined, _]) in
+        for (level, [level_units, confined, _]) in
             counts
                 .iter_mut()
                 .enumerate()
                 .take(if any == 0 { 0 } else { 32 })
         {
             for lane in 0..T::COUNT {
-                *holders.lane_mut(lane) += ended.lane(lane) >> level & 1;
+                *level_units.lane_mut(lane) += ended.lane(lane) >> level & 1;
                 *confined.lane_mut(lane) += u32::from(ended.lane(lane) == 1 << level);
             }
         }
@@ -367,9 +367,9 @@ fn count_by_stamps<T: Lanes>(members: &Rows<T>, counts: &mut [[T::Index; 3]]) {
         if std::mem::replace(&mut cluster, id) != id {
             *counts[last_level][1].lane_mut(0) += u32::from(std::mem::take(&mut held) == 1);
         }
-        let [holders, _, stamp] = &mut counts[level];
+        let [level_units, _, stamp] = &mut counts[level];
         let is_first = u32::from(std::mem::replace(stamp.lane_mut(0), id) != id);
-        *holders.lane_mut(0) += is_first;
+        *level_units.lane_mut(0) += is_first;
         (held, last_level) = (held + is_first, level);
     }
     if held == 1 {

@@ -13,9 +13,9 @@ const FEW_DF: f64 = 5.0;
 
 /// The sums of the first three powers of the weight of the comparable pairs that each unit is in.
 #[derive(Clone, Copy)]
-pub struct Stakes<T = f64>(pub [T; 3]);
+pub struct PairWeights<T = f64>(pub [T; 3]);
 
-impl<T: Lanes> Stakes<T> {
+impl<T: Lanes> PairWeights<T> {
     /// Of so many `units` that are each in this weight of `pairs`.
     #[inline(always)]
     pub fn of(pairs: T, units: T) -> Self {
@@ -47,7 +47,7 @@ impl<T: Lanes> Stakes<T> {
     }
 }
 
-impl Sum for Stakes {
+impl Sum for PairWeights {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         Self(parts.fold([0.0; 3], |sums, part| added(sums, part.0)))
     }
@@ -57,7 +57,7 @@ impl Sum for Stakes {
 #[derive(Clone, Copy)]
 pub struct UnitPairs<'a, T: Lanes> {
     pub clusters: &'a Clusters<'a, T>,
-    pub stakes: Stakes<T>,
+    pub pair_weights: PairWeights<T>,
     /// What their fractions of the pairs add up to: 2, or 1 if no pair has rows of two clusters.
     pub total: T,
 }
@@ -81,7 +81,7 @@ pub struct Design<T = f64> {
 /// What the levels add up to.
 #[derive(Clone, Copy)]
 struct Levels<T> {
-    stakes: [T; 3],
+    pair_weights: [T; 3],
     /// The denominator of Satterthwaite's degrees of freedom.
     squares: T,
     confined_share: T,
@@ -97,7 +97,7 @@ impl<T: Lanes> Levels<T> {
         let replaces = size.is_below(other_size)
             | (size.equals(other_size) & confined.is_below(other_confined));
         Self {
-            stakes: added(self.stakes, other.stakes),
+            pair_weights: added(self.pair_weights, other.pair_weights),
             squares: self.squares + other.squares,
             confined_share: self.confined_share.at_most(other.confined_share),
             fewest_units: self.fewest_units.at_most(other.fewest_units),
@@ -110,12 +110,12 @@ impl<T: Lanes> Levels<T> {
 }
 
 impl<T: Lanes> Design<T> {
-    /// From the `stakes` of each level's rows, which are the units unless there are `clusters`.
+    /// From the `pair_weights` of each level's rows, which are the units unless there are `clusters`.
     /// With `fixed_levels`, the measure needs every level.
     #[inline(always)]
     pub fn new(
         (sample, weights): (&Sample<T>, &LevelWeights<T>),
-        stakes: impl Fn(usize) -> Stakes<T> + Sync,
+        pair_weights: impl Fn(usize) -> PairWeights<T> + Sync,
         clusters: Option<UnitPairs<T>>,
         (fixed_levels, se): (bool, T),
         threads: Threads,
@@ -127,24 +127,24 @@ impl<T: Lanes> Design<T> {
         };
         // Satterthwaite's: a rare level carries most of the variance, and estimates it from few units.
         let of_level = inlined!(|level: usize| {
-            let [holders, confined, _] =
+            let [level_units, confined, _] =
                 counts.map_or([sample.sizes[level]; 3], |counts| counts[level]);
-            let (Stakes(stakes), holders, confined) =
-                (stakes(level), zero.of(holders), zero.of(confined));
+            let (PairWeights(pair_weights), level_units, confined) =
+                (pair_weights(level), zero.of(level_units), zero.of(confined));
             Levels {
-                stakes,
-                squares: stakes[1] * stakes[1] / (holders - 1.0).at_least(one),
+                pair_weights,
+                squares: pair_weights[1] * pair_weights[1] / (level_units - 1.0).at_least(one),
                 confined_share: if clusters.is_some() {
-                    confined / holders
+                    confined / level_units
                 } else {
                     one
                 },
-                fewest_units: holders,
+                fewest_units: level_units,
                 commonest: [sample.size(level), confined],
             }
         });
         let none = Levels {
-            stakes: [zero; 3],
+            pair_weights: [zero; 3],
             squares: zero,
             confined_share: one,
             fewest_units: units,
@@ -159,14 +159,14 @@ impl<T: Lanes> Design<T> {
             inlined!(|one: Levels<T>, other| one.merge(other)),
         )?;
         let (rows, df) = (
-            Stakes(levels.stakes),
-            whole(levels.stakes[1] * levels.stakes[1] / levels.squares),
+            PairWeights(levels.pair_weights),
+            whole(levels.pair_weights[1] * levels.pair_weights[1] / levels.squares),
         );
         // A pair has two rows.
         let mut row_share = rows.typical() * 2.0;
         if sample.weights.is_some() {
-            row_share =
-                (row_share * heavy_row_factor(sample, weights, &stakes, threads)?).at_most(one);
+            row_share = (row_share * heavy_row_factor(sample, weights, &pair_weights, threads)?)
+                .at_most(one);
         }
         let comparisons = if fixed_levels {
             levels.fewest_units
@@ -183,11 +183,14 @@ impl<T: Lanes> Design<T> {
             scarce_units: zero,
         };
         let lacks_se = !se.equals(se);
-        if let Some(UnitPairs { stakes, total, .. }) = clusters {
-            design = design.clustered(stakes, total);
+        if let Some(units) = clusters {
+            design = design.clustered(units.pair_weights, units.total);
         }
         if !sample.is_simple() {
-            let units = clusters.map_or(rows, inlined!(|clusters: UnitPairs<T>| clusters.stakes));
+            let units = clusters.map_or(
+                rows,
+                inlined!(|clusters: UnitPairs<T>| clusters.pair_weights),
+            );
             design = design.capped(units);
             design.comparisons = design.comparisons.at_most(units.effective());
         }
@@ -197,16 +200,16 @@ impl<T: Lanes> Design<T> {
             for level in 0..sample.rows.levels {
                 let Levels {
                     squares,
-                    fewest_units: holders,
+                    fewest_units: level_units,
                     ..
                 } = of_level(level);
-                let is_lone = lacks_se & holders.equals(one);
+                let is_lone = lacks_se & level_units.equals(one);
                 let squares = T::select(is_lone, zero.splat(f64::INFINITY), squares);
                 let replaces = largest.is_below(squares);
                 largest = largest.at_least(squares);
                 scarce = [
                     T::select(replaces, zero.splat(level as f64), scarce[0]),
-                    T::select(replaces, holders, scarce[1]),
+                    T::select(replaces, level_units, scarce[1]),
                 ];
             }
             let is_lone = largest.is_above(f64::MAX);
@@ -220,7 +223,7 @@ impl<T: Lanes> Design<T> {
     /// Makes clusters the units. Their fractions of the pairs add up to `total`.
     #[inline(always)]
     #[must_use]
-    pub fn clustered(self, clusters: Stakes<T>, total: T) -> Self {
+    pub fn clustered(self, clusters: PairWeights<T>, total: T) -> Self {
         Self {
             cluster_share: total * clusters.typical(),
             ..self.capped(clusters)
@@ -229,7 +232,7 @@ impl<T: Lanes> Design<T> {
 
     /// A few large units among many small ones estimate the variance as badly as if they were alone.
     #[inline(always)]
-    fn capped(self, units: Stakes<T>) -> Self {
+    fn capped(self, units: PairWeights<T>) -> Self {
         let (effective, one) = (units.effective(), self.df.splat(1.0));
         let binds = (effective - 1.0).is_below(self.df);
         Self {
@@ -245,13 +248,13 @@ impl<T: Lanes> Design<T> {
 }
 
 impl Design {
-    /// The design of independent units with these stakes, such as findings.
-    pub fn of_units(units: usize, stakes: Stakes) -> Self {
+    /// The design of independent units with these pair weights, such as findings.
+    pub fn of_units(units: usize, pair_weights: PairWeights) -> Self {
         Self {
             df: f64::INFINITY,
             comparisons: units as f64,
-            row_share: stakes.typical(),
-            cluster_share: stakes.typical(),
+            row_share: pair_weights.typical(),
+            cluster_share: pair_weights.typical(),
             confined_share: 1.0,
             scarce_level: -1.0,
             scarce_units: 0.0,
@@ -265,7 +268,7 @@ impl Design {
 fn heavy_row_factor<T: Lanes>(
     sample: &Sample<T>,
     weights: &LevelWeights<T>,
-    stakes: &(impl Fn(usize) -> Stakes<T> + Sync),
+    pair_weights: &(impl Fn(usize) -> PairWeights<T> + Sync),
     threads: Threads,
 ) -> Result<T> {
     let (zero, levels) = (sample.rows.zero, sample.rows.levels);
@@ -287,7 +290,7 @@ fn heavy_row_factor<T: Lanes>(
     let pairs = inlined!(|level| {
         let ([typical, light], per_weight) = (
             typical_and_light(level),
-            stakes(level).0[0] / weights.total(level),
+            pair_weights(level).0[0] / weights.total(level),
         );
         [
             (ratio * light).at_most(heaviest) * per_weight,

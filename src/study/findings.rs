@@ -12,7 +12,7 @@ use crate::order::{Codes, Sorter};
 use crate::report::Report;
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::threads::{PARALLEL_ROWS, Threads, blocks};
-use crate::sample::{Design, Stakes};
+use crate::sample::{Design, PairWeights};
 
 /// Binomial draws are biased from about ten times as many trials.
 const MOST_RESAMPLED: u64 = 10_u64.pow(13);
@@ -198,16 +198,16 @@ impl FindingStudy<'_> {
         let independent = independent(findings);
         let (jackknife, design) = match influences.filter(|_| !self.is_binomial()) {
             Some(influences) => {
-                let stakes = pool
+                let pair_weights = pool
                     .counts
                     .iter()
-                    .map(|&count| Stakes::of(count, 1.0))
+                    .map(|&count| PairWeights::of(count, 1.0))
                     .sum();
                 (
                     influences.jackknife,
                     Design {
                         comparisons: units.len() as f64,
-                        ..independent.clustered(stakes, 1.0)
+                        ..independent.clustered(pair_weights, 1.0)
                     },
                 )
             }
@@ -379,7 +379,7 @@ fn pooled(report: &KappaReport) -> Findings {
 }
 
 fn independent(findings: usize) -> Design {
-    Design::of_units(findings, Stakes::of(1.0, findings as f64))
+    Design::of_units(findings, PairWeights::of(1.0, findings as f64))
 }
 
 /// Gives each row the number of units with findings before its own. Without `codes`, rows are units.

@@ -20,7 +20,7 @@ use crate::runtime::memory::{prefetch, zeroed};
 use crate::runtime::simd::vectorized;
 use crate::runtime::sums::sum;
 use crate::runtime::threads::{Threads, take};
-use crate::sample::{Clusters, Rows, Sample, Stakes, UnitPairs};
+use crate::sample::{Clusters, PairWeights, Rows, Sample, UnitPairs};
 use crate::sweep::{Partners, Span};
 
 /// Where a cluster's `v'` add up to more than this for each level, the terms above cancel too far.
@@ -105,15 +105,15 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
             })
             .sqrt();
             let of_cluster = inlined!(|cluster: usize| powers(sums[cluster][2], zero.splat(1.0)));
-            let (stakes, total) = (
-                Stakes(sum(zero, sums.len(), threads, of_cluster)?),
+            let (pair_weights, total) = (
+                PairWeights(sum(zero, sums.len(), threads, of_cluster)?),
                 zero.splat(2.0),
             );
             Ok((
                 Jackknife::of(influences, clusters.count, noise, threads)?,
                 UnitPairs {
                     clusters,
-                    stakes,
+                    pair_weights,
                     total,
                 },
             ))
@@ -153,11 +153,11 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
                     raised,
                 )?;
                 for (at, &entry) in members.entries.iter().enumerate() {
-                    let ([per_weight, total, holders], mass) =
+                    let ([per_weight, total, level_units], mass) =
                         (zero.gather_row(self.levels, entry), members.mass(at));
                     let left = (total - raised[at] - mass).at_least(total * f64::EPSILON);
                     raised[at] = (mass / left)
-                        .defined_if(holders.is_above(1.0))
+                        .defined_if(level_units.is_above(1.0))
                         .only_if(mass.is_above(0.0));
                     pairs[at] = mass * per_weight;
                 }

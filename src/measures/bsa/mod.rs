@@ -17,7 +17,7 @@ use crate::runtime::lanes::{Lanes, added, inlined};
 use crate::runtime::sums::Values;
 use crate::runtime::threads::Threads;
 use crate::sample::{
-    Design, MOST_BATCHED_ROWS, Rows, Sample, Scores, Stakes, higher_powers, pairs_among,
+    Design, MOST_BATCHED_ROWS, PairWeights, Rows, Sample, Scores, higher_powers, pairs_among,
 };
 use crate::sweep::{Partners, in_spans};
 
@@ -140,14 +140,9 @@ impl Measure for Bsa {
                     )
                 }
             };
-            let stakes = inlined!(|level| Stakes::scaled(weights.sums(level), pairs(level)));
-            let design = Design::new(
-                (sample, &weights),
-                stakes,
-                clusters,
-                (true, jackknife.se),
-                threads,
-            )?;
+            let of_level = inlined!(|level| PairWeights::scaled(weights.sums(level), pairs(level)));
+            let (rows, se) = ((sample, &weights), jackknife.se);
+            let design = Design::new(rows, of_level, clusters, (true, se), threads)?;
             Ok(Fit {
                 estimate,
                 jackknife,

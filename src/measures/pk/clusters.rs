@@ -12,7 +12,7 @@ use crate::runtime::lanes::{Indices, Lanes, inlined, powers};
 use crate::runtime::memory::resized;
 use crate::runtime::sums::{Values, sum};
 use crate::runtime::threads::Threads;
-use crate::sample::{Clusters, Pooling, Rows, Sample, Stakes, UnitPairs};
+use crate::sample::{Clusters, PairWeights, Pooling, Rows, Sample, UnitPairs};
 use crate::sweep::{Partners, Span};
 
 pub fn delete<'a, T: Swept>(
@@ -76,7 +76,7 @@ pub fn delete<'a, T: Swept>(
             squares = squares + size * size;
         }
         let of_cluster = inlined!(|cluster: usize| powers(partners[cluster][0], zero.splat(1.0)));
-        let stakes = Stakes(sum(zero, partners.len(), threads, of_cluster)?);
+        let pair_weights = PairWeights(sum(zero, partners.len(), threads, of_cluster)?);
         let total = T::select(is_nested, zero.splat(1.0), zero.splat(2.0));
         let jackknife = Jackknife::of(
             influences,
@@ -88,7 +88,7 @@ pub fn delete<'a, T: Swept>(
             jackknife,
             UnitPairs {
                 clusters,
-                stakes,
+                pair_weights,
                 total,
             },
         ))

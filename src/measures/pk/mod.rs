@@ -23,7 +23,7 @@ use crate::report::{Count, Field, Report};
 use crate::runtime::lanes::{Lanes, inlined, mapped, powers};
 use crate::runtime::sums::{Formula, Items, Values, sum};
 use crate::runtime::threads::Threads;
-use crate::sample::{Design, LevelWeights, Pooling, Sample, Stakes};
+use crate::sample::{Design, LevelWeights, PairWeights, Pooling, Sample};
 
 /// Where a unit leaves less than this of the weight of the pairs, rounding shows in what is left.
 const LEAST_LEFT: f64 = 1e-9;
@@ -117,16 +117,16 @@ impl Measure for Pk {
                 }
                 _ => &[],
             };
-            let stakes = inlined!(|level: usize| match (partners, by_level.get(level)) {
+            let pair_weights = inlined!(|level: usize| match (partners, by_level.get(level)) {
                 (Values::Indexed(partners, _), _) =>
-                    Stakes::scaled(weights.sums(level), partners[level]),
-                (_, Some(&stakes)) => Stakes(stakes),
+                    PairWeights::scaled(weights.sums(level), partners[level]),
+                (_, Some(&pair_weights)) => PairWeights(pair_weights),
                 // Where each row has a level to itself, any order of the levels will do.
-                (_, None) => Stakes(of_row(level)),
+                (_, None) => PairWeights(of_row(level)),
             });
             let design = Design::new(
                 (sample, &weights),
-                stakes,
+                pair_weights,
                 clusters,
                 (false, jackknife.se),
                 threads,
