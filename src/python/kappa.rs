@@ -2,8 +2,8 @@
 
 use pyo3::prelude::*;
 
-use super::arrays::column;
 use super::batch::{Argument, Batch};
+use super::columns::column;
 use super::options::NanPolicy;
 use super::reply::{Legend, Names, Reply};
 use super::request::Request;

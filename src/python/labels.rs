@@ -6,8 +6,9 @@ use pyo3::exceptions::PyUnicodeDecodeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString};
 
-use super::arrays::{Array, column, view};
+use super::arrays::{Array, view};
 use super::batch::{Argument, Batch};
+use super::columns::column;
 use super::{call, options, reply};
 use crate::error::{Error, Result};
 use crate::input::{MAX_ROWS, PIECE, Selection, TextCoder};

@@ -9,6 +9,7 @@
 mod arrays;
 mod batch;
 mod call;
+mod columns;
 mod contrasts;
 mod draws;
 mod kappa;

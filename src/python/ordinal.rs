@@ -8,9 +8,10 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use super::arrays::{Array, column, plain, view};
+use super::arrays::{Array, plain, view};
 use super::batch::{Argument, Batch};
 use super::call::{self, InputError};
+use super::columns::column;
 use super::options::{Average, Direction, MeasureName, NanPolicy, Ties};
 use super::reply::{self, Legend, Names, Reply};
 use super::request::{Design, Request};

@@ -2,9 +2,9 @@
 
 use pyo3::prelude::*;
 
-use super::arrays::column;
 use super::batch::{Argument, Batch, check_size};
 use super::call::{self, InputError};
+use super::columns::column;
 use super::options::NanPolicy;
 use super::reply::{self, Legend, Reply};
 use super::request::Request;
