@@ -45,7 +45,7 @@ fn kernels(criterion: &mut Criterion) {
         let y = Array2::from_shape_fn((1, rows), |_| rng.random_range(0..5));
         let x = y.mapv(|level| f64::from(level) + rng.sample::<f64, _>(StandardNormal));
         let (x, y) = (Column::new(x.view()), Column::new(y.view()));
-        let (x, y) = (x.lane(0, Selection::All), y.lane(0, Selection::All));
+        let (x, y) = (x.view(0, Selection::All), y.view(0, Selection::All));
         let (mut sorter, mut levels, mut arranger) = <(Sorter, Codes, Arranger)>::default();
         let input = Input::Columns {
             indicator: x,

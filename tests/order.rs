@@ -42,14 +42,14 @@ proptest! {
 
         let (helpers, mut sorted) = (Helpers::acquire(Some(workers)), vec![0; keys.len()]);
         let threads = Threads::new(helpers.as_ref(), &|| false);
-        Sorter::default().sort(column(&keys).lane(0, Selection::All), Tags::Given(&tags), &mut sorted, threads).unwrap();
+        Sorter::default().sort(column(&keys).view(0, Selection::All), Tags::Given(&tags), &mut sorted, threads).unwrap();
         prop_assert!(expected.eq(sorted));
     }
 
     #[test]
     fn codes_are_dense_ranks(keys in keys()) {
         let mut codes = Codes::default();
-        codes.assign(column(&keys).lane(0, Selection::All), &mut Sorter::default(), Threads::ALONE).unwrap();
+        codes.assign(column(&keys).view(0, Selection::All), &mut Sorter::default(), Threads::ALONE).unwrap();
         let mut sorted = keys.clone();
         sorted.sort_unstable();
         let groups = sorted.chunk_by(|a, b| a == b).map(|group| (group[0], group.len() as u32));

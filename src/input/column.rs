@@ -90,7 +90,7 @@ impl<'a> Column<'a> {
         self.source.shape().0 == 1
     }
 
-    /// The key of a missing value, once [`Self::read_datasets`] or [`Lane::read`] has told of one.
+    /// The key of a missing value, once [`Self::read_datasets`] or [`ColumnView::read`] has told of one.
     pub fn missing_key(&self) -> i64 {
         MISSING ^ -i64::from(self.reversed)
     }
@@ -102,15 +102,15 @@ impl<'a> Column<'a> {
     }
 
     /// One dataset's values.
-    pub fn lane<'b>(&'b self, dataset: usize, selection: Selection<'b>) -> Lane<'b> {
+    pub fn view<'b>(&'b self, dataset: usize, selection: Selection<'b>) -> ColumnView<'b> {
         let (lines, rows) = self.source.shape();
         let line = dataset.min(lines - 1);
         let id = match selection {
-            Selection::All => LaneId::Line(line),
-            _ => LaneId::Dataset(dataset),
+            Selection::All => ViewId::Line(line),
+            _ => ViewId::Dataset(dataset),
         };
         let len = selection.len(rows);
-        Lane {
+        ColumnView {
             source: &*self.source,
             line,
             flip: -i64::from(self.reversed),
@@ -121,26 +121,26 @@ impl<'a> Column<'a> {
     }
 }
 
-/// Two lanes of a column that have the same id have the same values.
+/// Two views of a column that have the same id have the same values.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum LaneId {
+pub enum ViewId {
     Line(usize),
     Dataset(usize),
 }
 
 /// One argument of one dataset.
 #[derive(Clone, Copy)]
-pub struct Lane<'a> {
+pub struct ColumnView<'a> {
     source: &'a dyn Source,
     line: usize,
     flip: i64,
     len: usize,
     selection: Selection<'a>,
-    pub id: LaneId,
+    pub id: ViewId,
 }
 
-impl<'a> Lane<'a> {
-    /// Some of the lane's rows.
+impl<'a> ColumnView<'a> {
+    /// Some of the view's rows.
     pub fn narrowed(self, places: Selection<'a>, buffer: &'a mut Vec<u32>) -> Result<Self> {
         let selection = self.selection.narrowed(places, buffer)?;
         Ok(Self {
@@ -196,6 +196,6 @@ impl<'a> Lane<'a> {
             *row = self.selection.row(*row as usize);
         }
         let selection = Selection::Listed(rows);
-        Lane { selection, ..*self }.read(0, keys)
+        ColumnView { selection, ..*self }.read(0, keys)
     }
 }

@@ -29,7 +29,7 @@ impl CompleteRows {
             complete.fill(true);
             for column in columns.clone() {
                 column
-                    .lane(dataset, given)
+                    .view(dataset, given)
                     .strike_missing(piece.start, keys, complete);
             }
             for (row, &complete) in piece.zip(&*complete) {

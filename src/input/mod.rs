@@ -7,7 +7,7 @@ mod source;
 mod text;
 mod weights;
 
-pub use self::column::{Column, Lane, LaneId, MAX_ROWS, PIECE, Selection};
+pub use self::column::{Column, ColumnView, MAX_ROWS, PIECE, Selection, ViewId};
 pub use self::complete::CompleteRows;
 pub use self::keys::{Encoding, Number, float_of, unsigned_of};
 pub use self::source::Broadcast;

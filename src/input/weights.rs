@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Lane, PIECE, Selection};
+use super::{ColumnView, PIECE, Selection};
 use crate::error::{Error, Result};
 use crate::runtime::memory::reserve;
 use crate::runtime::simd::vectorized;
@@ -11,7 +11,7 @@ use crate::runtime::threads::{BLOCK, Threads, blocks};
 /// The weights of a dataset's rows, none of which is 0.
 #[derive(Clone, Copy)]
 pub struct Weights<'a> {
-    pub lane: Lane<'a>,
+    pub view: ColumnView<'a>,
     /// A power of two that brings the largest near 1, so that no product overflows.
     pub scale: f64,
 }
@@ -21,10 +21,10 @@ pub fn scale_of(largest: f64) -> f64 {
     f64::from_bits((2046 - (largest.to_bits() >> 52)).clamp(1, 2045) << 52)
 }
 
-/// Checks the weights of the `given` rows, which `lane` holds. Returns their scale, and the rows
+/// Checks the weights of the `given` rows, which `view` holds. Returns their scale, and the rows
 /// whose weight is not 0.
 pub fn check_weights<'a>(
-    lane: Lane,
+    view: ColumnView,
     given: Selection<'a>,
     kept: &'a mut Vec<u32>,
     threads: Threads,
@@ -32,7 +32,7 @@ pub fn check_weights<'a>(
     let each_piece = |rows: Range<usize>, take: &mut dyn FnMut(usize, &[f64])| {
         let (mut keys, mut weights) = ([0; PIECE], [0.0; PIECE]);
         for piece in blocks(rows.len(), PIECE) {
-            lane.read_numbers(
+            view.read_numbers(
                 rows.start + piece.start,
                 &mut keys,
                 &mut weights[..piece.len()],
@@ -55,7 +55,7 @@ pub fn check_weights<'a>(
         Ok(found)
     };
     let (least, most) = threads.reduce(
-        blocks(lane.rows(), BLOCK),
+        blocks(view.rows(), BLOCK),
         (u64::MAX, 0),
         of_block,
         extremes,
@@ -68,8 +68,8 @@ pub fn check_weights<'a>(
         return Ok((scale, given));
     }
     kept.clear();
-    reserve(kept, lane.rows())?;
-    each_piece(0..lane.rows(), &mut |first, weights| {
+    reserve(kept, view.rows())?;
+    each_piece(0..view.rows(), &mut |first, weights| {
         let positive = (first..).zip(weights).filter(|&(_, &weight)| weight > 0.0);
         kept.extend(positive.map(|(place, _)| given.row(place)));
     });

@@ -1,9 +1,9 @@
-//! Numbers the distinct values of a lane 0, 1, 2, … in ascending order.
+//! Numbers the distinct values of a column 0, 1, 2, … in ascending order.
 
 use super::grid::Grid;
 use super::{Sorter, TIED, Tags, tag};
 use crate::error::Result;
-use crate::input::{Lane, LaneId, PIECE};
+use crate::input::{ColumnView, PIECE, ViewId};
 use crate::runtime::memory::{cleared, refill, reserve, resized};
 use crate::runtime::simd::vectorized;
 use crate::runtime::threads::{BLOCK, Threads};
@@ -11,7 +11,7 @@ use crate::runtime::threads::{BLOCK, Threads};
 /// A larger grid would not stay in cache, and each thread counts on one of its own.
 const MOST_SLOTS: usize = 1 << 20;
 
-/// The distinct values of a lane, ascending.
+/// The distinct values of a column, ascending.
 #[derive(Default)]
 pub struct Distinct {
     pub keys: Vec<i64>,
@@ -47,7 +47,7 @@ pub struct Codes {
     pub distinct: Distinct,
     counter: Counter,
     sorted: Vec<u32>,
-    of_lane: Option<LaneId>,
+    of_view: Option<ViewId>,
 }
 
 #[derive(Default)]
@@ -57,36 +57,46 @@ struct Counter {
 }
 
 impl Codes {
-    /// As [`Self::assign`], unless the last call had the same lane; tells which. All must be of one
+    /// As [`Self::assign`], unless the last call had the same view; tells which. All must be of one
     /// column.
-    pub fn update(&mut self, lane: Lane, sorter: &mut Sorter, threads: Threads) -> Result<bool> {
-        let is_new = self.of_lane.replace(lane.id) != Some(lane.id);
+    pub fn update(
+        &mut self,
+        view: ColumnView,
+        sorter: &mut Sorter,
+        threads: Threads,
+    ) -> Result<bool> {
+        let is_new = self.of_view.replace(view.id) != Some(view.id);
         if is_new {
-            self.assign(lane, sorter, threads)?;
+            self.assign(view, sorter, threads)?;
         }
         Ok(is_new)
     }
 
     /// O(n) for values on a small grid, else one sort.
-    pub fn assign(&mut self, lane: Lane, sorter: &mut Sorter, threads: Threads) -> Result<()> {
-        resized(&mut self.of_row, lane.rows())?;
-        let most_slots = (2 * lane.rows() + 16).min(MOST_SLOTS);
-        match Grid::covering(lane, most_slots, &mut self.counter.keys, threads)? {
-            Some(grid) => self.assign_by_grid(lane, grid, threads),
-            None => self.assign_by_sort(lane, sorter, threads),
+    pub fn assign(
+        &mut self,
+        view: ColumnView,
+        sorter: &mut Sorter,
+        threads: Threads,
+    ) -> Result<()> {
+        resized(&mut self.of_row, view.rows())?;
+        let most_slots = (2 * view.rows() + 16).min(MOST_SLOTS);
+        match Grid::covering(view, most_slots, &mut self.counter.keys, threads)? {
+            Some(grid) => self.assign_by_grid(view, grid, threads),
+            None => self.assign_by_sort(view, sorter, threads),
         }
     }
 
-    fn assign_by_grid(&mut self, lane: Lane, grid: Grid, threads: Threads) -> Result<()> {
+    fn assign_by_grid(&mut self, view: ColumnView, grid: Grid, threads: Threads) -> Result<()> {
         cleared(&mut self.counter.counts, grid.slots())?;
         let tasks = self.of_row.chunks_mut(BLOCK).enumerate();
         let others = threads.each(tasks, &mut self.counter, |counter, (block, slots)| {
             let counts = resized(&mut counter.counts, grid.slots())?;
             for (piece, slots) in slots.chunks_mut(PIECE).enumerate() {
                 let keys = resized(&mut counter.keys, slots.len())?;
-                // Fitting the grid left a short lane's keys in the buffer.
-                if lane.rows() > PIECE {
-                    lane.read(block * BLOCK + piece * PIECE, keys)?;
+                // Fitting the grid left a short column's keys in the buffer.
+                if view.rows() > PIECE {
+                    view.read(block * BLOCK + piece * PIECE, keys)?;
                 }
                 vectorized!({
                     for (slot, &key) in slots.iter_mut().zip(&*keys) {
@@ -113,12 +123,17 @@ impl Codes {
         Ok(())
     }
 
-    fn assign_by_sort(&mut self, lane: Lane, sorter: &mut Sorter, threads: Threads) -> Result<()> {
-        let sorted = resized(&mut self.sorted, lane.rows())?;
-        sorter.sort(lane, Tags::Rows, sorted, threads)?;
+    fn assign_by_sort(
+        &mut self,
+        view: ColumnView,
+        sorter: &mut Sorter,
+        threads: Threads,
+    ) -> Result<()> {
+        let sorted = resized(&mut self.sorted, view.rows())?;
+        sorter.sort(view, Tags::Rows, sorted, threads)?;
         // Where each value starts, until that becomes its size.
         let (firsts, of_row) = (
-            resized(&mut self.distinct.sizes, lane.rows())?,
+            resized(&mut self.distinct.sizes, view.rows())?,
             &mut *self.of_row,
         );
         let mut count = 0;
@@ -137,10 +152,10 @@ impl Codes {
             &mut Vec::new(),
             |rows, (keys, firsts)| {
                 refill(rows, firsts.iter().map(|&at| sorted[at as usize]))?;
-                lane.gather(rows, keys)
+                view.gather(rows, keys)
             },
         )?;
-        let mut end = lane.rows() as u32;
+        let mut end = view.rows() as u32;
         for size in firsts.iter_mut().rev() {
             (*size, end) = (end - *size, *size);
         }

@@ -1,7 +1,7 @@
 //! Lays keys on an evenly spaced grid: exactly if they allow it, else as an order-keeping prefix.
 
 use crate::error::Result;
-use crate::input::{Lane, PIECE};
+use crate::input::{ColumnView, PIECE};
 use crate::runtime::lanes::inlined;
 use crate::runtime::memory::resized;
 use crate::runtime::simd::vectorized;
@@ -80,30 +80,30 @@ impl Grid {
         grid
     }
 
-    /// The exact grid of a lane, unless it needs more than `most_slots`.
+    /// The exact grid of a column, unless it needs more than `most_slots`.
     pub fn covering(
-        lane: Lane,
+        view: ColumnView,
         most_slots: usize,
         keys: &mut Vec<i64>,
         threads: Threads,
     ) -> Result<Option<Self>> {
         let fitting = |extent| Some(Self::exact(extent)).filter(|g| g.last < most_slots as u64);
         // Continuous values give themselves away in the first piece.
-        let first = resized(keys, lane.rows().min(PIECE))?;
-        lane.read(0, first)?;
+        let first = resized(keys, view.rows().min(PIECE))?;
+        view.read(0, first)?;
         let extent = vectorized!(Extent::of(first));
-        if lane.rows() <= PIECE || fitting(extent).is_none() {
+        if view.rows() <= PIECE || fitting(extent).is_none() {
             return Ok(fitting(extent));
         }
         let extent_of = |block: std::ops::Range<usize>| {
             let mut keys = [0; PIECE];
             blocks(block.len(), PIECE).try_fold(extent, |extent, piece| {
                 let keys = &mut keys[..piece.len()];
-                lane.read(block.start + piece.start, keys)?;
+                view.read(block.start + piece.start, keys)?;
                 Ok(extent.merge(vectorized!(Extent::of(keys))))
             })
         };
-        let tasks = blocks(lane.rows(), BLOCK);
+        let tasks = blocks(view.rows(), BLOCK);
         Ok(fitting(threads.reduce(
             tasks,
             extent,

@@ -1,10 +1,10 @@
-//! Groups the rows of a lane by their value, keeping their order.
+//! Groups the rows of a column by their value, keeping their order.
 
 use std::ops::Range;
 
 use super::{Codes, Sorter, starts_of};
 use crate::error::Result;
-use crate::input::{Lane, PIECE, Selection};
+use crate::input::{ColumnView, PIECE, Selection};
 use crate::runtime::memory::{refill, resized};
 use crate::runtime::simd::vectorized;
 use crate::runtime::threads::{BLOCK, Threads, blocks};
@@ -20,9 +20,14 @@ pub struct Groups {
 }
 
 impl Groups {
-    /// Groups nothing anew if the last call had the same lane. All must be of one column.
-    pub fn update(&mut self, lane: Lane, sorter: &mut Sorter, threads: Threads) -> Result<()> {
-        if !self.codes.update(lane, sorter, threads)? {
+    /// Groups nothing anew if the last call had the same view. All must be of one column.
+    pub fn update(
+        &mut self,
+        view: ColumnView,
+        sorter: &mut Sorter,
+        threads: Threads,
+    ) -> Result<()> {
+        if !self.codes.update(view, sorter, threads)? {
             return Ok(());
         }
         let codes = &*self.codes.of_row;

@@ -20,13 +20,13 @@ pub use self::grid::{Extent, Grid};
 pub use self::groups::{Groups, group_tasks, span_of};
 pub use self::table::ContingencyTable;
 use crate::error::Result;
-use crate::input::{Lane, PIECE};
+use crate::input::{ColumnView, PIECE};
 use crate::runtime::memory::{refill, resized};
 use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Threads};
 
 pub const TIED: u32 = crate::runtime::lanes::FLAG;
 
-/// Longer lanes are split into buckets first.
+/// Longer columns are split into buckets first.
 const MOST_UNSPLIT: usize = 6144;
 
 /// The numbers of rows at which sorting or counting changes its way. Tests try both sides of each.
@@ -62,17 +62,17 @@ impl Sorter {
     /// A stable sort into entries.
     pub fn sort(
         &mut self,
-        lane: Lane,
+        view: ColumnView,
         tags: Tags,
         sorted: &mut [u32],
         threads: Threads,
     ) -> Result<()> {
         let block = &mut self.0;
-        if lane.rows() > MOST_UNSPLIT {
-            return partition::sort(lane, tags, sorted, block, threads);
+        if view.rows() > MOST_UNSPLIT {
+            return partition::sort(view, tags, sorted, block, threads);
         }
-        lane.read(0, resized(&mut block.keys, lane.rows())?)?;
-        tags.fill(&mut block.tags, 0..lane.rows())?;
+        view.read(0, resized(&mut block.keys, view.rows())?)?;
+        tags.fill(&mut block.tags, 0..view.rows())?;
         block.sort(sorted)
     }
 

@@ -1,4 +1,4 @@
-//! Sorts a long lane on many threads: a sample sort whose buckets fit in cache.
+//! Sorts a long column on many threads: a sample sort whose buckets fit in cache.
 //!
 //! First each chunk of rows is grouped by bucket where it lies. Then each bucket collects its
 //! pieces from all chunks and is sorted. In both steps a task writes only to its own slice.
@@ -7,22 +7,22 @@ use super::Tags;
 use super::block::Block;
 use super::splitters::Splitters;
 use crate::error::Result;
-use crate::input::Lane;
+use crate::input::ColumnView;
 use crate::runtime::memory::{refill, reserve, resized, zeroed};
 use crate::runtime::threads::{BLOCK, Threads, blocks, take};
 
 pub fn sort(
-    lane: Lane,
+    view: ColumnView,
     tags: Tags,
     sorted: &mut [u32],
     block: &mut Block,
     threads: Threads,
 ) -> Result<()> {
-    let rows = lane.rows();
+    let rows = view.rows();
     // Small buckets sort fastest, but each must still get a cache line or more from a chunk.
     let buckets = (rows / 2048).clamp(2, (rows / 16384).clamp(512, 16384));
     let chunk_rows = (buckets * 64).max(BLOCK);
-    let splitters = Splitters::sample(lane, buckets)?;
+    let splitters = Splitters::sample(view, buckets)?;
     let buckets = splitters.buckets();
 
     // As one allocation this is most of a call's memory, and glibc then keeps it for the next call.
@@ -45,7 +45,7 @@ pub fn sort(
         &mut Default::default(),
         |scratch: &mut (Block, Vec<u16>), (chunk, rows)| {
             let (block, bucket_of) = scratch;
-            lane.read(rows.start, resized(&mut block.keys, rows.len())?)?;
+            view.read(rows.start, resized(&mut block.keys, rows.len())?)?;
             splitters.classify(
                 &block.keys,
                 resized(bucket_of, rows.len())?,

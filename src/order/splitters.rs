@@ -5,7 +5,7 @@
 
 use super::grid::{Extent, Grid};
 use crate::error::Result;
-use crate::input::{Lane, PIECE};
+use crate::input::{ColumnView, PIECE};
 use crate::runtime::memory::{refill, zeroed};
 use crate::runtime::simd::vectorized;
 
@@ -23,16 +23,16 @@ pub struct Splitters {
 
 impl Splitters {
     /// At most `buckets` buckets, which is 2 or more.
-    pub fn sample(lane: Lane, buckets: usize) -> Result<Self> {
+    pub fn sample(view: ColumnView, buckets: usize) -> Result<Self> {
         let mut rows = Vec::new();
         let spread = (0..buckets * SAMPLES_PER_BUCKET).map(|index| {
             // Multiples of the golden ratio fall evenly, and in step with no period of the data.
             let fraction = (index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-            ((fraction * lane.rows() as u64) >> 32) as u32
+            ((fraction * view.rows() as u64) >> 32) as u32
         });
         refill(&mut rows, spread)?;
         let mut sample = zeroed(rows.len())?;
-        lane.gather(&mut rows, &mut sample)?;
+        view.gather(&mut rows, &mut sample)?;
         sample.sort_unstable();
 
         let quantile = |rank: usize| sample.get(rank * SAMPLES_PER_BUCKET);

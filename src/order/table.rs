@@ -1,9 +1,9 @@
-//! Cross-tabulates two lanes of few values, which saves the sort.
+//! Cross-tabulates two columns of few values, which saves the sort.
 
 use super::codes::add_counts;
 use super::grid::Grid;
 use crate::error::Result;
-use crate::input::{Lane, PIECE};
+use crate::input::{ColumnView, PIECE};
 use crate::runtime::memory::{resized, zeroed};
 use crate::runtime::simd::vectorized;
 use crate::runtime::threads::{BLOCK, Threads, blocks};
@@ -12,16 +12,20 @@ use crate::runtime::threads::{BLOCK, Threads, blocks};
 pub const FEWEST_ROWS: usize = 2048;
 const MOST_CELLS: usize = 1 << 18;
 
-/// Two lanes and the grids that hold them.
+/// Two columns and the grids that hold them.
 #[derive(Clone, Copy)]
 pub struct ContingencyTable<'a> {
-    indicator: (Lane<'a>, Grid),
-    outcome: (Lane<'a>, Grid),
+    indicator: (ColumnView<'a>, Grid),
+    outcome: (ColumnView<'a>, Grid),
 }
 
 impl<'a> ContingencyTable<'a> {
     /// `None` unless the table has clearly fewer cells than there are rows.
-    pub fn of(indicator: Lane<'a>, outcome: Lane<'a>, threads: Threads) -> Result<Option<Self>> {
+    pub fn of(
+        indicator: ColumnView<'a>,
+        outcome: ColumnView<'a>,
+        threads: Threads,
+    ) -> Result<Option<Self>> {
         if indicator.rows() < FEWEST_ROWS {
             return Ok(None);
         }

@@ -34,7 +34,7 @@ pub fn factorize<'py>(
     let (column, mut codes) = (column(&values.array, &batch)?, Codes::default());
     call::run(py, column.rows(), workers, |threads| {
         codes.assign(
-            column.lane(0, Selection::All),
+            column.view(0, Selection::All),
             &mut Sorter::default(),
             threads,
         )

@@ -48,7 +48,7 @@ pub fn code_labels(by_unit: &ByUnit, threads: Threads) -> Result<Codes> {
         return Ok(codes);
     }
     codes.assign(
-        Column::new(keys.insert_axis(Axis(0))).lane(0, Selection::All),
+        Column::new(keys.insert_axis(Axis(0))).view(0, Selection::All),
         &mut Sorter::default(),
         threads,
     )?;

@@ -6,7 +6,7 @@ use super::cells::Cells;
 use super::sorted::SortedRows;
 use super::{Pooling, Rows, Sample, Ties};
 use crate::error::Result;
-use crate::input::{Lane, Weights};
+use crate::input::{ColumnView, Weights};
 use crate::order::{Codes, ContingencyTable, Groups, Sorter};
 use crate::runtime::memory::{refill, resized};
 use crate::runtime::threads::Threads;
@@ -14,9 +14,9 @@ use crate::runtime::threads::Threads;
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
     Columns {
-        indicator: Lane<'a>,
-        outcome: Lane<'a>,
-        strata: Option<Lane<'a>>,
+        indicator: ColumnView<'a>,
+        outcome: ColumnView<'a>,
+        strata: Option<ColumnView<'a>>,
         weights: Option<Weights<'a>>,
     },
     /// Indicator values down and outcome levels across, both ascending.
@@ -106,8 +106,8 @@ pub struct Arranger {
 
 impl Arranger {
     /// The codes of the strata that [`Self::arrange`] is about to be given.
-    pub fn strata(&mut self, lane: Lane, threads: Threads) -> Result<&Codes> {
-        self.strata.update(lane, &mut self.sorter, threads)?;
+    pub fn strata(&mut self, view: ColumnView, threads: Threads) -> Result<&Codes> {
+        self.strata.update(view, &mut self.sorter, threads)?;
         Ok(&self.strata.codes)
     }
 

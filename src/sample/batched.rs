@@ -87,7 +87,7 @@ impl Labels {
                 .take(if self.are_shared { 1 } else { WIDTH })
         {
             codes.assign(
-                column.lane(
+                column.view(
                     lane,
                     Selection::Span {
                         start: 0,
@@ -182,7 +182,7 @@ impl Batched {
             for (lane, (keys, &rows)) in keys.chunks_mut(len).zip(rows.iter().flatten()).enumerate()
             {
                 let (own, padding) = keys.split_at_mut(self.given[lane]);
-                is_missing |= column.lane(first + lane, rows).read(0, own).is_err();
+                is_missing |= column.view(first + lane, rows).read(0, own).is_err();
                 padding.fill(own[0]);
             }
             if is_missing && !sources.omit_missing {

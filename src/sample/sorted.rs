@@ -1,7 +1,7 @@
 //! Rows in indicator order, each stratum by itself.
 
 use crate::error::Result;
-use crate::input::{Lane, PIECE, Selection, Weights};
+use crate::input::{ColumnView, PIECE, Selection, Weights};
 use crate::order::{Codes, Groups, Sorter, TIED, Tags, group_end, group_tasks, span_of, tag};
 use crate::runtime::memory::{refill, resized};
 use crate::runtime::simd::vectorized;
@@ -19,7 +19,12 @@ pub struct SortedRows {
 }
 
 impl SortedRows {
-    pub fn sort(&mut self, indicator: Lane, sorter: &mut Sorter, threads: Threads) -> Result<()> {
+    pub fn sort(
+        &mut self,
+        indicator: ColumnView,
+        sorter: &mut Sorter,
+        threads: Threads,
+    ) -> Result<()> {
         let entries = resized(&mut self.entries, indicator.rows())?;
         sorter.sort(
             indicator,
@@ -31,7 +36,7 @@ impl SortedRows {
 
     pub fn sort_tracking(
         &mut self,
-        indicator: Lane,
+        indicator: ColumnView,
         sorter: &mut Sorter,
         threads: Threads,
     ) -> Result<()> {
@@ -72,7 +77,7 @@ impl SortedRows {
 
     pub fn sort_strata(
         &mut self,
-        indicator: Lane,
+        indicator: ColumnView,
         strata: &Groups,
         sorter: &mut Sorter,
         threads: Threads,
@@ -116,14 +121,14 @@ impl SortedRows {
         Ok(())
     }
 
-    pub fn weigh(&mut self, Weights { lane, scale }: Weights, threads: Threads) -> Result<()> {
-        let tasks = resized(&mut self.weight_at, lane.rows())?
+    pub fn weigh(&mut self, Weights { view, scale }: Weights, threads: Threads) -> Result<()> {
+        let tasks = resized(&mut self.weight_at, view.rows())?
             .chunks_mut(BLOCK)
             .zip(self.row_at.chunks(BLOCK));
         threads.each(tasks, &mut Vec::new(), |buffer, (weights, rows)| {
             let mut keys = [0; PIECE];
             for (weights, rows) in weights.chunks_mut(PIECE).zip(rows.chunks(PIECE)) {
-                lane.narrowed(Selection::Listed(rows), buffer)?
+                view.narrowed(Selection::Listed(rows), buffer)?
                     .read_numbers(0, &mut keys, weights);
                 vectorized!(for weight in weights {
                     *weight *= scale;

@@ -4,7 +4,7 @@ use ndarray::{ArrayView3, Axis};
 
 use super::{Sizes, Split};
 use crate::error::{Error, Result};
-use crate::input::{Column, CompleteRows, Lane, MAX_ROWS, Selection, Weights, check_weights};
+use crate::input::{Column, ColumnView, CompleteRows, MAX_ROWS, Selection, Weights, check_weights};
 use crate::runtime::threads::{PARALLEL_ROWS, Threads};
 use crate::sample::Input;
 
@@ -124,13 +124,13 @@ impl<'d> Data<'d> {
             let threads = threads.only_if(dataset.size() >= PARALLEL_ROWS);
             let scale;
             (scale, dataset.used) = check_weights(
-                dataset.lane(weights),
+                dataset.view(weights),
                 dataset.used,
                 &mut selector.weighted,
                 threads,
             )?;
             dataset.weights = Some(Weights {
-                lane: dataset.lane(weights),
+                view: dataset.view(weights),
                 scale,
             });
         }
@@ -161,28 +161,28 @@ impl<'a> Dataset<'a, '_> {
     pub fn input(&self, indicator: usize) -> Input<'a> {
         match self.data {
             Data::Columns(columns) => Input::Columns {
-                indicator: self.lane(&columns.indicators[indicator]),
-                outcome: self.lane(&columns.outcome),
-                strata: columns.strata.as_ref().map(|strata| self.lane(strata)),
+                indicator: self.view(&columns.indicators[indicator]),
+                outcome: self.view(&columns.outcome),
+                strata: columns.strata.as_ref().map(|strata| self.view(strata)),
                 weights: self.weights,
             },
             Data::Tables(counts) => Input::Table(counts.index_axis(Axis(0), self.index)),
         }
     }
 
-    pub fn cluster(&self) -> Option<Lane<'a>> {
+    pub fn cluster(&self) -> Option<ColumnView<'a>> {
         self.data
             .columns()?
             .cluster
             .as_ref()
-            .map(|cluster| self.lane(cluster))
+            .map(|cluster| self.view(cluster))
     }
 
-    pub fn strata(&self) -> Option<Lane<'a>> {
-        Some(self.lane(self.data.columns()?.strata.as_ref()?))
+    pub fn strata(&self) -> Option<ColumnView<'a>> {
+        Some(self.view(self.data.columns()?.strata.as_ref()?))
     }
 
-    fn lane(&self, column: &'a Column) -> Lane<'a> {
-        column.lane(self.index, self.used)
+    fn view(&self, column: &'a Column) -> ColumnView<'a> {
+        column.view(self.index, self.used)
     }
 }

@@ -269,7 +269,7 @@ impl FindingStudy<'_> {
         let Tallies::Marks { panel, against, .. } = &self.tallies else {
             return Ok(());
         };
-        let marks = panel.iter().map(|rater| rater.lane(dataset, used));
+        let marks = panel.iter().map(|rater| rater.view(dataset, used));
         let panel = Panel {
             votes: &pool.votes,
             votes_are_own: against.is_none(),
@@ -301,7 +301,7 @@ impl FindingStudy<'_> {
         } = pool;
         let count = if let Some(cluster) = &self.cluster {
             codes.update(
-                cluster.lane(dataset, used),
+                cluster.view(dataset, used),
                 sorter,
                 threads.only_if(len >= PARALLEL_ROWS),
             )?;

@@ -171,14 +171,14 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         );
         let strata = dataset
             .strata()
-            .map(|lane| stages.arranger.strata(lane, coding))
+            .map(|view| stages.arranger.strata(view, coding))
             .transpose()?;
         let unit = self.unit(strata.map(|codes| codes.distinct.keys.len()), rows);
         let keys = match (unit, dataset.cluster()) {
-            (Unit::Cluster, Some(lane)) => {
+            (Unit::Cluster, Some(view)) => {
                 stages
                     .cluster_codes
-                    .update(lane, &mut stages.arranger.sorter, coding)?;
+                    .update(view, &mut stages.arranger.sorter, coding)?;
                 Some(&*stages.cluster_codes.distinct.keys)
             }
             (Unit::Stratum, _) => strata.map(|codes| &*codes.distinct.keys),

@@ -4,7 +4,7 @@ use ndarray::aview1;
 
 use super::ByUnit;
 use crate::error::Result;
-use crate::input::{Lane, PIECE};
+use crate::input::{ColumnView, PIECE};
 use crate::measures::kappa::Findings;
 use crate::runtime::memory::{cleared, refill, resized};
 use crate::runtime::simd::vectorized;
@@ -46,7 +46,7 @@ impl Raters {
     pub fn delete<'a>(
         &mut self,
         panel: &Panel,
-        raters: impl ExactSizeIterator<Item = Lane<'a>>,
+        raters: impl ExactSizeIterator<Item = ColumnView<'a>>,
         with_table: bool,
         threads: Threads,
     ) -> Result<()> {
@@ -86,7 +86,7 @@ impl Raters {
     }
 
     /// Finds the pairs that a rater is in, by unit, and returns their total.
-    fn pair(&mut self, panel: &Panel, marks: &Lane) -> Result<Findings> {
+    fn pair(&mut self, panel: &Panel, marks: &ColumnView) -> Result<Findings> {
         let pairs = cleared(&mut self.pairs, panel.units.len() + 1)?;
         let (own, mut total) = (u32::from(panel.votes_are_own), [0u64; 2]);
         for piece in blocks(panel.votes.len(), PIECE) {

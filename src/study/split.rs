@@ -36,7 +36,7 @@ impl Labelled {
             rows = complete.find(&[labels].into_iter(), 0, rows, labels.rows())?;
         }
         this.groups
-            .update(labels.lane(0, rows), &mut Sorter::default(), threads)?;
+            .update(labels.view(0, rows), &mut Sorter::default(), threads)?;
         if let Selection::Listed(listed) = rows {
             refill(this.rows.insert(Vec::new()), listed.iter().copied())?;
         }

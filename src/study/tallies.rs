@@ -95,7 +95,7 @@ impl TallyReader {
             match tallies {
                 Tallies::Counts(counts) => {
                     for (kind, column) in counts.iter().enumerate() {
-                        column.lane(dataset, selection).read(piece.start, keys)?;
+                        column.view(dataset, selection).read(piece.start, keys)?;
                         add_counts(found, kind, keys, column.encoding())?;
                     }
                 }
@@ -114,7 +114,7 @@ impl TallyReader {
                     let (inside_votes, outside_votes) = votes.split_at_mut(piece.len());
                     let mut add = |rater: &Column, votes: &mut [Votes]| {
                         rater
-                            .lane(dataset, selection)
+                            .view(dataset, selection)
                             .read_numbers(piece.start, keys, marks);
                         add_marks(votes, marks, *unread)
                     };
