@@ -46,7 +46,7 @@ fn bsa(rows: &[Row]) -> f64 {
             .sum::<f64>()
 }
 
-fn lines<T: Number>(values: &[T], datasets: usize) -> Column<'_> {
+fn column_of<T: Number>(values: &[T], datasets: usize) -> Column<'_> {
     Column::new(ArrayView2::from_shape((datasets, values.len() / datasets), values).unwrap())
 }
 
@@ -64,16 +64,16 @@ fn run<M: Measure>(
     let study = OrdinalStudy {
         measure: PhantomData::<M>,
         data: Data::Columns(Columns {
-            split: &Split::Lines {
+            split: &Split::Datasets {
                 datasets,
                 rows: rows.len() / datasets,
             },
-            indicators: vec![lines(&x, datasets)],
-            outcome: lines(&y, datasets),
+            indicators: vec![column_of(&x, datasets)],
+            outcome: column_of(&y, datasets),
             cluster: None,
             strata: None,
             within_clusters: false,
-            weights: weights.map(|weights| lines(weights, datasets)),
+            weights: weights.map(|weights| column_of(weights, datasets)),
             omit_missing: false,
         }),
         declared_levels: 0,
@@ -87,7 +87,7 @@ fn run<M: Measure>(
 }
 
 fn estimate(output: &Output, dataset: usize) -> f64 {
-    f64::from_bits(output.fields[[output.line_of("estimate"), dataset]])
+    f64::from_bits(output.fields[[output.field_index("estimate"), dataset]])
 }
 
 /// Each dataset of a batch equals `definition`, and has every bit of its single call.

@@ -42,7 +42,7 @@ struct Chunk {
 }
 
 impl OrdinalModel<'_> {
-    /// Fills the datasets, which lie end to end in `outcome` and in each line of `indicators`.
+    /// Fills the datasets, which lie end to end in `outcome` and in each row of `indicators`.
     pub fn draw(
         &self,
         mut indicators: ArrayViewMut2<f64>,

@@ -63,7 +63,7 @@ impl<'a> Selection<'a> {
 
 /// One argument of a call, over all its datasets.
 pub struct Column<'a> {
-    /// One line serves all datasets, or each has its own.
+    /// It holds every dataset, or one that serves for all.
     pub source: Box<dyn Source + 'a>,
     pub reversed: bool,
 }
@@ -85,7 +85,7 @@ impl<'a> Column<'a> {
         self.source.encoding()
     }
 
-    /// Whether one line serves all datasets.
+    /// Whether one dataset serves for all.
     pub fn is_shared(&self) -> bool {
         self.source.shape().0 == 1
     }
@@ -98,21 +98,21 @@ impl<'a> Column<'a> {
     /// Fills `keys` with all rows of consecutive datasets, and tells whether any is missing.
     pub fn read_datasets(&self, first: usize, keys: &mut [i64]) -> bool {
         self.source
-            .read_lines(first, -i64::from(self.reversed), keys)
+            .read_datasets(first, -i64::from(self.reversed), keys)
     }
 
     /// One dataset's values.
     pub fn view<'b>(&'b self, dataset: usize, selection: Selection<'b>) -> ColumnView<'b> {
-        let (lines, rows) = self.source.shape();
-        let line = dataset.min(lines - 1);
+        let (datasets, rows) = self.source.shape();
+        let stored = dataset.min(datasets - 1);
         let id = match selection {
-            Selection::All => ViewId::Line(line),
+            Selection::All => ViewId::Whole(stored),
             _ => ViewId::Dataset(dataset),
         };
         let len = selection.len(rows);
         ColumnView {
             source: &*self.source,
-            line,
+            dataset: stored,
             flip: -i64::from(self.reversed),
             len,
             selection,
@@ -124,7 +124,7 @@ impl<'a> Column<'a> {
 /// Two views of a column that have the same id have the same values.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ViewId {
-    Line(usize),
+    Whole(usize),
     Dataset(usize),
 }
 
@@ -132,7 +132,7 @@ pub enum ViewId {
 #[derive(Clone, Copy)]
 pub struct ColumnView<'a> {
     source: &'a dyn Source,
-    line: usize,
+    dataset: usize,
     flip: i64,
     len: usize,
     selection: Selection<'a>,
@@ -153,7 +153,8 @@ impl<'a> ColumnView<'a> {
     /// Fills `numbers` from row `start` on, with NaN where one is missing. `keys` is scratch space.
     pub fn read_numbers(&self, start: usize, keys: &mut [i64], numbers: &mut [f64]) {
         let (keys, encoding) = (&mut keys[..numbers.len()], self.source.encoding());
-        self.source.read(self.line, self.rows_from(start), 0, keys);
+        self.source
+            .read(self.dataset, self.rows_from(start), 0, keys);
         vectorized!(for (number, &key) in numbers.iter_mut().zip(&*keys) {
             *number = encoding.number(key);
         });
@@ -174,7 +175,7 @@ impl<'a> ColumnView<'a> {
     pub fn read(&self, start: usize, keys: &mut [i64]) -> Result<()> {
         if self
             .source
-            .read(self.line, self.rows_from(start), self.flip, keys)
+            .read(self.dataset, self.rows_from(start), self.flip, keys)
         {
             return Err(Error::BadValue);
         }

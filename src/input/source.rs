@@ -13,17 +13,17 @@ pub enum Rows<'a> {
     At(&'a [u32]),
 }
 
-/// A matrix of numbers, one dataset to a line.
+/// A matrix of numbers, with datasets down and their rows across.
 pub trait Source: Send + Sync {
     fn encoding(&self) -> Encoding;
-    /// Lines, and rows in each.
+    /// Datasets, and rows in each.
     fn shape(&self) -> (usize, usize);
     /// Fills `keys`, each XORed with `flip`, and tells whether any value was missing.
-    fn read(&self, line: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool;
+    fn read(&self, dataset: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool;
 
-    /// As [`Self::read`], for as many whole lines from `first` on as fill `keys`.
-    fn read_lines(&self, first: usize, flip: i64, keys: &mut [i64]) -> bool {
-        read_each_line(self, first, flip, keys)
+    /// As [`Self::read`], for as many whole datasets from `first` on as fill `keys`.
+    fn read_datasets(&self, first: usize, flip: i64, keys: &mut [i64]) -> bool {
+        read_each_dataset(self, first, flip, keys)
     }
 }
 
@@ -36,32 +36,33 @@ impl<T: Number> Source for ArrayView2<'_, T> {
         self.dim()
     }
 
-    fn read(&self, line: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
-        read(&self.row(line), rows, flip, keys)
+    fn read(&self, dataset: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
+        read(&self.row(dataset), rows, flip, keys)
     }
 
-    fn read_lines(&self, first: usize, flip: i64, keys: &mut [i64]) -> bool {
+    fn read_datasets(&self, first: usize, flip: i64, keys: &mut [i64]) -> bool {
         match self.to_slice().filter(|_| self.nrows() > 1) {
             Some(values) => {
                 let values = &values[first * self.ncols()..];
                 let is_missing = vectorized!(convert(values.iter().copied(), flip, keys));
-                // The next lines arrive while these are analysed.
+                // The next datasets arrive while these are analysed.
                 prefetch(values.as_ptr().wrapping_add(keys.len()), keys.len());
                 is_missing
             }
-            // Lines that lie side by side in memory are best read a row at a time.
+            // Datasets that lie side by side in memory are best read a row at a time.
             None if self.nrows() > 1 && self.strides()[0] == 1 => {
                 let (rows, mut least) = (self.ncols(), i64::MAX);
-                let lines = self.slice_axis(Axis(0), (first..first + keys.len() / rows).into());
-                for (row, values) in lines.columns().into_iter().enumerate() {
-                    for (line, value) in values.to_slice().unwrap_or_default().iter().enumerate() {
+                let datasets = self.slice_axis(Axis(0), (first..first + keys.len() / rows).into());
+                for (row, values) in datasets.columns().into_iter().enumerate() {
+                    for (dataset, value) in values.to_slice().unwrap_or_default().iter().enumerate()
+                    {
                         least = least.min(value.key());
-                        keys[line * rows + row] = value.key() ^ flip;
+                        keys[dataset * rows + row] = value.key() ^ flip;
                     }
                 }
                 T::ENCODING == Encoding::Float && least == MISSING
             }
-            None => read_each_line(self, first, flip, keys),
+            None => read_each_dataset(self, first, flip, keys),
         }
     }
 }
@@ -84,12 +85,12 @@ impl<T: Number> Source for Broadcast<'_, T> {
         )
     }
 
-    fn read(&self, mut line: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
+    fn read(&self, mut dataset: usize, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
         let mut values = self.values.view();
         for (axis, &len) in (0..values.ndim() - 1).rev().zip(self.shape.iter().rev()) {
-            let index = (line % len).min(values.len_of(Axis(axis)) - 1);
+            let index = (dataset % len).min(values.len_of(Axis(axis)) - 1);
             values.index_axis_inplace(Axis(axis), index);
-            line /= len;
+            dataset /= len;
         }
         read(
             &values
@@ -102,25 +103,25 @@ impl<T: Number> Source for Broadcast<'_, T> {
     }
 }
 
-fn read_each_line(
+fn read_each_dataset(
     source: &(impl Source + ?Sized),
     first: usize,
     flip: i64,
     keys: &mut [i64],
 ) -> bool {
-    let (lines, rows) = source.shape();
+    let (datasets, rows) = source.shape();
     let each = (first..).zip(keys.chunks_exact_mut(rows));
-    each.fold(false, |is_missing, (line, keys)| {
-        is_missing | source.read(line.min(lines - 1), Rows::From(0), flip, keys)
+    each.fold(false, |is_missing, (dataset, keys)| {
+        is_missing | source.read(dataset.min(datasets - 1), Rows::From(0), flip, keys)
     })
 }
 
-fn read<T: Number>(line: &ArrayView1<T>, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
-    match (rows, line.to_slice()) {
+fn read<T: Number>(array: &ArrayView1<T>, rows: Rows, flip: i64, keys: &mut [i64]) -> bool {
+    match (rows, array.to_slice()) {
         (Rows::From(start), Some(values)) => {
             vectorized!(convert(values[start..].iter().copied(), flip, keys))
         }
-        (Rows::From(start), None) => gather(|at| line[start + at], flip, keys),
+        (Rows::From(start), None) => gather(|at| array[start + at], flip, keys),
         (Rows::At(rows), Some(values)) => {
             let fetch = |at: usize| {
                 // Without the hint, rows scattered over megabytes take 4% longer.
@@ -134,7 +135,7 @@ fn read<T: Number>(line: &ArrayView1<T>, rows: Rows, flip: i64, keys: &mut [i64]
             };
             gather(fetch, flip, keys)
         }
-        (Rows::At(rows), None) => gather(|at| line[rows[at] as usize], flip, keys),
+        (Rows::At(rows), None) => gather(|at| array[rows[at] as usize], flip, keys),
     }
 }
 

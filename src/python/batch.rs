@@ -1,4 +1,4 @@
-//! How the arguments of a call line up as datasets of rows.
+//! How the arguments of a call align as datasets of rows.
 
 use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::PyMemoryError;

@@ -42,12 +42,12 @@ fn typed<'a, T: Element + Number + 'a>(array: &'a Array, batch: &'a Batch) -> Py
         }
         None => view::<T, IxDyn>(array)?.insert_axis(Axis(array.ndim())),
     };
-    let lines: usize = values.shape().iter().rev().skip(1).product();
+    let datasets: usize = values.shape().iter().rev().skip(1).product();
     if values.ndim() == 1 {
         values.insert_axis_inplace(Axis(0));
     }
-    if lines == 1 || lines == batch.datasets() {
-        let merged = values.clone().into_shape_with_order((lines, batch.rows));
+    if datasets == 1 || datasets == batch.datasets() {
+        let merged = values.clone().into_shape_with_order((datasets, batch.rows));
         if let Ok(matrix) = values.clone().into_dimensionality().or(merged) {
             return Ok(Column::new(matrix));
         }

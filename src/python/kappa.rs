@@ -40,7 +40,7 @@ pub fn findings<'py>(
     };
     let datasets = match &by {
         Some(labels) => Datasets::of_groups(py, request, batch, labels, false)?,
-        None => Datasets::of_lines(batch),
+        None => Datasets::of_batch(batch),
     };
     let (own, omit_missing) = (
         |at: usize| column(&columns[at].array, batch),
@@ -69,7 +69,7 @@ pub fn findings<'py>(
         names: &NAMES,
         outcome: Encoding::Integer,
         cluster: study.cluster.as_ref().map(Column::encoding),
-        by_unit: &study.lines(),
+        by_unit: &study.series_names(),
     };
     datasets.labelled(
         Call {

@@ -18,7 +18,7 @@ use crate::runtime::threads::{BLOCK, blocks};
 
 type Codes32<'py> = Bound<'py, PyArray1<u32>>;
 
-/// Checks that columns line up, and returns the shape of their batch.
+/// Checks that columns align, and returns the shape of their batch.
 #[pyfunction]
 pub fn batch_shape(columns: Vec<Argument>, fewest_rows: usize) -> PyResult<Vec<usize>> {
     Ok(Batch::of_rows(&columns.iter().collect::<Vec<_>>(), -1, fewest_rows)?.shape)

@@ -176,7 +176,7 @@ pub fn columns<'py>(
     let batch = &arguments.batch(by.as_ref(), request.axis)?;
     let datasets = match by.as_ref().or(level_pairs.then_some(&arguments.outcome)) {
         Some(labels) => Datasets::of_groups(py, request, batch, labels, level_pairs)?,
-        None => Datasets::of_lines(batch),
+        None => Datasets::of_batch(batch),
     };
     let data = Data::Columns(arguments.columns(request, batch, &datasets.split)?);
     datasets.labelled(
@@ -238,7 +238,7 @@ pub fn short_columns<'py>(
     }
     let (batch, reversed) = (&Batch::of_one(rows), directions == &[Direction::Decreasing]);
     let data = Data::Columns(Columns {
-        split: &Split::Lines { datasets: 1, rows },
+        split: &Split::Datasets { datasets: 1, rows },
         indicators: vec![Column {
             reversed,
             ..column(indicator, batch)?
@@ -306,7 +306,7 @@ pub fn cut_points<'py>(
             "cut_points takes one dataset, but the arguments form a batch; pass single columns",
         ));
     }
-    let split = Datasets::of_lines(batch).split;
+    let split = Datasets::of_batch(batch).split;
     let columns = arguments.columns(request, batch, &split)?;
     let encoding = columns.outcome.encoding();
     let found = call::run(py, batch.rows, request.workers, |threads| {

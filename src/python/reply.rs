@@ -21,12 +21,12 @@ use crate::study::{ByUnit, Layout, Output};
 /// Filling a copy of that is quicker than growing a new one.
 pub type Names = OnceLock<(Vec<Py<PyString>>, Py<PyDict>)>;
 
-/// How to read the keys and lines of an output.
+/// How to read the keys and fields of an output.
 pub struct Legend<'a> {
     pub names: &'a Names,
     pub outcome: Encoding,
     pub cluster: Option<Encoding>,
-    /// The names of one indicator's lines by unit.
+    /// The names of one indicator's series by unit.
     pub by_unit: &'a [&'a str],
 }
 
@@ -107,13 +107,13 @@ pub fn reply<'py>(
         notes.set_item("clusters", values(py, &labels.distinct.keys, encoding))?;
         units.set_item("places", frozen(labels.of_row.into_pyarray(py))?)?;
     }
-    let mut lines = output.by_unit.lines.into_iter();
+    let mut series = output.by_unit.series.into_iter();
     for result in &results {
         let own = units.copy()?;
         for name in legend.by_unit {
             own.set_item(
                 name,
-                frozen(lines.next().unwrap_or_default().into_pyarray(py))?,
+                frozen(series.next().unwrap_or_default().into_pyarray(py))?,
             )?;
         }
         result.set_item("_by_unit", own)?;
@@ -141,17 +141,17 @@ fn fields<'py>(
     let gather = |value: &dyn Fn(usize, Kind) -> PyResult<Bound<'py, PyAny>>| {
         let of_indicator = |indicator| {
             let result = blank.bind(py).copy()?;
-            for (line, (name, field)) in names.iter().zip(layout.fields()).enumerate() {
-                result.set_item(name, value(indicator * names.len() + line, field.kind)?)?;
+            for (place, (name, field)) in names.iter().zip(layout.fields()).enumerate() {
+                result.set_item(name, value(indicator * names.len() + place, field.kind)?)?;
             }
             Ok(result)
         };
         (0..layout.indicators).map(of_indicator).collect()
     };
     if shape.is_empty() {
-        return gather(&|line, kind| match kind {
-            Kind::Real => f64::from_bits(words[line]).into_bound_py_any(py),
-            Kind::Count => (words[line] as i64).into_bound_py_any(py),
+        return gather(&|field, kind| match kind {
+            Kind::Real => f64::from_bits(words[field]).into_bound_py_any(py),
+            Kind::Count => (words[field] as i64).into_bound_py_any(py),
         });
     }
     let sheet = Sheet::new(
@@ -159,7 +159,7 @@ fn fields<'py>(
         words,
         &[&[layout.indicators * names.len()], shape].concat(),
     )?;
-    gather(&|line, kind| sheet.of(kind).get_item(line))
+    gather(&|field, kind| sheet.of(kind).get_item(field))
 }
 
 /// The fields of [`Contrast`], each with the pairs along its last axis.

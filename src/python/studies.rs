@@ -48,8 +48,8 @@ pub struct Datasets {
 }
 
 impl Datasets {
-    pub fn of_lines(batch: &Batch) -> Self {
-        let split = Split::Lines {
+    pub fn of_batch(batch: &Batch) -> Self {
+        let split = Split::Datasets {
             datasets: batch.datasets(),
             rows: batch.rows,
         };

@@ -129,14 +129,14 @@ impl Arranger {
             } => (indicator, outcome, strata, weights),
             Input::Table(counts) => {
                 let table = resized(&mut self.table, counts.len())?;
-                for (line, cells) in counts
+                for (row, cells) in counts
                     .rows()
                     .into_iter()
                     .zip(table.chunks_mut(counts.ncols()))
                 {
                     cells
                         .iter_mut()
-                        .zip(line)
+                        .zip(row)
                         .for_each(|(cell, &count)| *cell = count as u32);
                 }
                 self.cells

@@ -145,7 +145,7 @@ pub struct Sources<'a> {
 }
 
 impl Batched {
-    /// Reads the eight datasets from `first` on, whose `rows` are these or else whole lines. Tells
+    /// Reads the eight datasets from `first` on, whose `rows` are these or else all. Tells
     /// whether they suit: they must have few levels, some rows each, and nothing to refuse.
     pub fn read(
         &mut self,
@@ -264,7 +264,7 @@ impl Batched {
         Ok(true)
     }
 
-    /// With `are_whole`, every lane has all rows of its line.
+    /// With `are_whole`, every lane has all rows of its dataset.
     fn code_labels(&mut self, sources: &Sources, are_whole: bool) -> Result<()> {
         for (labels, column) in [
             (&mut self.cluster, sources.cluster),

@@ -29,8 +29,8 @@ impl Cells {
         level_key: impl Fn(usize) -> i64,
     ) -> Result<()> {
         let codes = cleared(&mut self.level_of_column, width)?;
-        for line in table.chunks_exact(width) {
-            add_counts(codes, line);
+        for row in table.chunks_exact(width) {
+            add_counts(codes, row);
         }
         self.levels.collect(codes, level_key)?;
         for buffer in [&mut self.entries, &mut self.cell_at] {
@@ -39,13 +39,13 @@ impl Cells {
         }
         self.counts.clear();
         reserve(&mut self.counts, table.len())?;
-        for (value, line) in table.chunks_exact(width).enumerate() {
+        for (value, row) in table.chunks_exact(width).enumerate() {
             let mut tied = 0;
             for column in 0..width {
-                if line[column] > 0 {
+                if row[column] > 0 {
                     self.entries.push(codes[column] | tied);
                     self.cell_at.push((value * width + column) as u32);
-                    self.counts.push(line[column].into());
+                    self.counts.push(row[column].into());
                     tied = TIED;
                 }
             }

@@ -159,7 +159,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
         if !batched.read(
             sources,
             first,
-            (!matches!(split, Split::Lines { .. })).then_some(rows),
+            (!matches!(split, Split::Datasets { .. })).then_some(rows),
         )? {
             return Ok(None);
         }

@@ -11,8 +11,8 @@ pub struct ByUnit {
     pub sizes: Vec<i64>,
     /// The key of each unit's label, if they are clusters.
     pub keys: Vec<i64>,
-    /// One for each indicator, or for each thing that kappa tells of a cluster.
-    pub lines: Vec<Vec<f64>>,
+    /// A series for each indicator, or for each thing that kappa tells of a cluster.
+    pub series: Vec<Vec<f64>>,
 }
 
 impl ByUnit {
@@ -28,33 +28,33 @@ impl ByUnit {
     /// Adds a value for each unit of the latest dataset.
     pub(super) fn add_values(
         &mut self,
-        line: usize,
+        index: usize,
         values: impl ExactSizeIterator<Item = f64>,
     ) -> Result<()> {
-        if line == self.lines.len() {
-            self.lines.push(Vec::new());
+        if index == self.series.len() {
+            self.series.push(Vec::new());
         }
-        extend(&mut self.lines[line], values)
+        extend(&mut self.series[index], values)
     }
 
     /// Adds a value for each of so many `given` rows, which is NaN for those that are not `used`.
     pub(super) fn add_by_row(
         &mut self,
-        line: usize,
+        index: usize,
         rows: usize,
         given: Selection,
         used: Selection,
         values: impl ExactSizeIterator<Item = f64>,
     ) -> Result<()> {
         if values.len() == rows {
-            return self.add_values(line, values);
+            return self.add_values(index, values);
         }
         let mut used = values
             .enumerate()
             .map(|(place, value)| (used.row(place), value))
             .peekable();
         self.add_values(
-            line,
+            index,
             (0..rows).map(|place| {
                 used.next_if(|&(row, _)| row == given.row(place))
                     .map_or(f64::NAN, |(_, value)| value)
@@ -66,21 +66,21 @@ impl ByUnit {
     pub(super) fn expect(&mut self, times: usize) -> Result<()> {
         let more = self.keys.len() * times;
         reserve(&mut self.keys, more)?;
-        self.lines
+        self.series
             .iter_mut()
-            .try_for_each(|line| reserve(line, line.len() * times))
+            .try_for_each(|values| reserve(values, values.len() * times))
     }
 
     pub(super) fn joined(mut parts: Vec<Self>) -> Result<Self> {
         if parts.len() <= 1 {
             return Ok(parts.pop().unwrap_or_default());
         }
-        let lines =
-            (0..parts[0].lines.len()).map(|line| concatenated(&parts, |part| &part.lines[line]));
+        let series = (0..parts[0].series.len())
+            .map(|index| concatenated(&parts, |part| &part.series[index]));
         Ok(Self {
             sizes: concatenated(&parts, |part| &part.sizes)?,
             keys: concatenated(&parts, |part| &part.keys)?,
-            lines: lines.collect::<Result<_>>()?,
+            series: series.collect::<Result<_>>()?,
         })
     }
 }

@@ -60,8 +60,8 @@ impl<'d> Data<'d> {
         self.columns().map_or(1, |columns| columns.indicators.len())
     }
 
-    /// The rows or cells of a line.
-    pub fn line_len(&self) -> usize {
+    /// The rows of a dataset as the columns hold it, or the cells of a table.
+    pub fn stored_len(&self) -> usize {
         match self {
             Self::Columns(columns) => columns.outcome.rows(),
             Self::Tables(counts) => counts.len_of(Axis(1)) * counts.len_of(Axis(2)),
@@ -70,8 +70,8 @@ impl<'d> Data<'d> {
 
     pub fn sizes(&self) -> Sizes {
         let cells = Sizes {
-            mean: self.line_len(),
-            largest: self.line_len(),
+            mean: self.stored_len(),
+            largest: self.stored_len(),
         };
         self.columns()
             .map_or(cells, |columns| columns.split.sizes())
@@ -151,11 +151,11 @@ pub(super) struct Dataset<'a, 'd> {
 impl<'a> Dataset<'a, '_> {
     /// The rows or cells that are used.
     pub fn size(&self) -> usize {
-        self.used.len(self.data.line_len())
+        self.used.len(self.data.stored_len())
     }
 
     pub fn omitted(&self) -> usize {
-        self.given.len(self.data.line_len()) - self.size()
+        self.given.len(self.data.stored_len()) - self.size()
     }
 
     pub fn input(&self, indicator: usize) -> Input<'a> {

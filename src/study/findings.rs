@@ -108,8 +108,8 @@ impl Study for FindingStudy<'_> {
 }
 
 impl FindingStudy<'_> {
-    /// The names of the lines by unit.
-    pub fn lines(&self) -> Vec<&'static str> {
+    /// The names of the series by unit.
+    pub fn series_names(&self) -> Vec<&'static str> {
         let by_rater = usize::from(self.random_raters) * (2 + usize::from(self.cluster.is_some()));
         [self.unit_values(), &RATER_VALUES[..by_rater]].concat()
     }
@@ -132,7 +132,7 @@ impl FindingStudy<'_> {
     fn bare_counts(&self) -> Option<&[Column<'_>; 3]> {
         let is_plain = self.is_binomial() && !self.pseudovalues && self.resampling.resamples == 0;
         match (&self.tallies, self.split) {
-            (Tallies::Counts(counts), Split::Lines { rows: 1, .. }) if is_plain => Some(counts),
+            (Tallies::Counts(counts), Split::Datasets { rows: 1, .. }) if is_plain => Some(counts),
             _ => None,
         }
     }

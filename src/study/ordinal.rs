@@ -107,7 +107,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
     /// Once a call has met more levels than this, it need not know how many more.
     pub(super) fn most_levels(&self) -> usize {
         match self.declared_levels {
-            0 if M::FIXED_LEVELS => self.data.line_len(),
+            0 if M::FIXED_LEVELS => self.data.stored_len(),
             0 => MOST_LISTED_LEVELS,
             declared => declared,
         }

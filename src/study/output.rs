@@ -36,7 +36,7 @@ impl Layout {
         }
     }
 
-    fn lines(self) -> usize {
+    fn field_count(self) -> usize {
         <Summary>::FIELDS.len() + self.report.len()
     }
 
@@ -47,7 +47,7 @@ impl Layout {
 
 pub struct Output {
     pub layout: Layout,
-    /// A line for each field of each indicator in turn, and a column for each dataset.
+    /// A row for each field of each indicator in turn, and a column for each dataset.
     pub fields: Array2<u64>,
     /// By dataset, pair of indicators, and field of [`Contrast`].
     pub contrasts: Vec<u64>,
@@ -62,11 +62,11 @@ pub struct Output {
 
 impl Output {
     pub(super) fn new(layout: Layout) -> Result<Self> {
-        let (lines, datasets) = (layout.indicators * layout.lines(), layout.datasets);
-        let fields = zeroed(lines.saturating_mul(datasets))?;
+        let (rows, datasets) = (layout.indicators * layout.field_count(), layout.datasets);
+        let fields = zeroed(rows.saturating_mul(datasets))?;
         Ok(Self {
             layout,
-            fields: Array2::from_shape_vec((lines, datasets), fields)
+            fields: Array2::from_shape_vec((rows, datasets), fields)
                 .map_err(|_| Error::OutOfMemory)?,
             contrasts: zeroed(layout.contrast_words().saturating_mul(datasets))?,
             resamples: zeroed((layout.indicators * layout.resamples).saturating_mul(datasets))?,
@@ -76,8 +76,8 @@ impl Output {
         })
     }
 
-    /// The line of the first indicator's field of that name.
-    pub fn line_of(&self, name: &str) -> usize {
+    /// The index of the first indicator's field of that name.
+    pub fn field_index(&self, name: &str) -> usize {
         self.layout
             .fields()
             .position(|field| field.name == name)
@@ -110,10 +110,13 @@ impl Output {
 
     /// Turns the keys of scarce levels into places among the call's levels.
     pub(super) fn place_scarce_levels(&mut self) {
-        let (level, units) = (self.line_of("_scarce_level"), self.line_of("_scarce_units"));
-        for first in (0..self.fields.nrows()).step_by(self.layout.lines()) {
-            let lines = (s![first + level, ..], s![first + units, ..]);
-            let (levels, units) = self.fields.multi_slice_mut(lines);
+        let (level, units) = (
+            self.field_index("_scarce_level"),
+            self.field_index("_scarce_units"),
+        );
+        for first in (0..self.fields.nrows()).step_by(self.layout.field_count()) {
+            let rows = (s![first + level, ..], s![first + units, ..]);
+            let (levels, units) = self.fields.multi_slice_mut(rows);
             for (level, units) in levels.into_iter().zip(units).filter(|pair| *pair.1 != 0) {
                 (*level, *units) = match self.levels.binary_search(&(*level as i64)) {
                     _ if (*units as i64) < 0 => (0, units.wrapping_neg()),
@@ -128,8 +131,8 @@ impl Output {
     pub(super) fn require_levels(&mut self, levels: usize) -> Result<()> {
         let (layout, held, status) = (
             self.layout,
-            self.line_of("n_levels"),
-            self.line_of("status"),
+            self.field_index("n_levels"),
+            self.field_index("status"),
         );
         let held = self.fields.row(held);
         if held.iter().all(|&held| held >= levels as u64) {
@@ -137,7 +140,7 @@ impl Output {
         }
         let mut lacks = Vec::new();
         refill(&mut lacks, held.iter().map(|&held| held < levels as u64))?;
-        for (words, (line, field)) in self
+        for (words, (index, field)) in self
             .fields
             .rows_mut()
             .into_iter()
@@ -145,7 +148,7 @@ impl Output {
         {
             let blank = match field.kind {
                 Kind::Real => f64::NAN.to_bits(),
-                Kind::Count if line == status => Status::Undefined as u64,
+                Kind::Count if index == status => Status::Undefined as u64,
                 Kind::Count => continue,
             };
             let words = words.into_slice().unwrap_or_default();
@@ -153,7 +156,8 @@ impl Output {
                 *word = if lacks { blank } else { *word };
             });
         }
-        if self.contrasts.is_empty() && self.resamples.is_empty() && self.by_unit.lines.is_empty() {
+        if self.contrasts.is_empty() && self.resamples.is_empty() && self.by_unit.series.is_empty()
+        {
             return Ok(());
         }
         let mut end = 0;
@@ -169,9 +173,9 @@ impl Output {
                 self.contrasts[own(layout.contrast_words())].fill(f64::NAN.to_bits());
                 self.resamples[own(layout.indicators * layout.resamples)].fill(f64::NAN);
                 self.by_unit
-                    .lines
+                    .series
                     .iter_mut()
-                    .for_each(|line| line[end - units..end].fill(f64::NAN));
+                    .for_each(|series| series[end - units..end].fill(f64::NAN));
             }
         }
         Ok(())
@@ -182,7 +186,7 @@ impl Output {
 pub struct Part<'a> {
     layout: Layout,
     first: usize,
-    /// This part of each line.
+    /// This part of each field.
     fields: Vec<&'a mut [u64]>,
     contrasts: &'a mut [u64],
     resamples: &'a mut [f64],
@@ -210,16 +214,16 @@ impl Part<'_> {
         summary: &impl Report,
         own: &impl Report,
     ) {
-        let (mut line, column) = (indicator * self.layout.lines(), dataset - self.first);
+        let (mut field, column) = (indicator * self.layout.field_count(), dataset - self.first);
         let mut put = inlined!(|words: &[u64]| {
-            let own = &mut self.fields[line][column..];
-            // The lines are too many for the processor to foresee.
+            let own = &mut self.fields[field][column..];
+            // The fields are too many for the processor to foresee.
             prefetch(
                 own.as_ptr().wrapping_add(2 * WIDTH),
                 usize::from(words.len() > 1),
             );
             own[..words.len()].copy_from_slice(words);
-            line += 1;
+            field += 1;
         });
         summary.write(&mut put);
         own.write(put);

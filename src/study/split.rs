@@ -10,8 +10,8 @@ use crate::runtime::threads::Threads;
 pub const MOST_LEVELS_APART: u64 = 500;
 
 pub enum Split {
-    /// Each dataset has all the rows of a line of its own.
-    Lines {
+    /// The datasets as the columns hold them, each with all its rows.
+    Datasets {
         datasets: usize,
         rows: usize,
     },
@@ -66,7 +66,7 @@ impl Split {
 
     pub fn datasets(&self) -> usize {
         match self {
-            Self::Lines { datasets, .. } => *datasets,
+            Self::Datasets { datasets, .. } => *datasets,
             Self::Groups(labelled) => labelled.groups.sizes().len(),
             Self::Pairs(_, pairs) => pairs.len(),
         }
@@ -75,7 +75,7 @@ impl Split {
     /// The keys of the groups' labels, ascending.
     pub fn keys(&self) -> Option<&[i64]> {
         match self {
-            Self::Lines { .. } => None,
+            Self::Datasets { .. } => None,
             Self::Groups(labelled) | Self::Pairs(labelled, _) => {
                 Some(&labelled.groups.codes.distinct.keys)
             }
@@ -84,7 +84,7 @@ impl Split {
 
     pub fn size(&self, dataset: usize) -> usize {
         match self {
-            Self::Lines { rows, .. } => *rows,
+            Self::Datasets { rows, .. } => *rows,
             Self::Groups(labelled) => labelled.groups.sizes()[dataset] as usize,
             Self::Pairs(labelled, pairs) => pairs[dataset]
                 .iter()
@@ -94,7 +94,7 @@ impl Split {
     }
 
     pub fn sizes(&self) -> Sizes {
-        if let Self::Lines { rows, .. } = *self {
+        if let Self::Datasets { rows, .. } = *self {
             return Sizes {
                 mean: rows,
                 largest: rows,
@@ -113,7 +113,7 @@ impl Split {
     /// Ascending.
     pub fn rows<'a>(&'a self, dataset: usize, buffer: &'a mut Vec<u32>) -> Result<Selection<'a>> {
         match self {
-            Self::Lines { .. } => Ok(Selection::All),
+            Self::Datasets { .. } => Ok(Selection::All),
             Self::Groups(labelled) => labelled
                 .selection()
                 .narrowed(labelled.groups.rows(dataset), buffer),
