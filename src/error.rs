@@ -5,10 +5,10 @@ pub enum Error {
     /// The Python layer finds the value, and says what is wrong with it.
     #[error("a value is missing or out of range")]
     BadValue,
-    #[error("{what} is {found}, above the limit of {limit}; {remedy}")]
+    #[error("{what} is {value}, above the limit of {limit}; {remedy}")]
     TooLarge {
         what: &'static str,
-        found: u128,
+        value: u128,
         limit: u64,
         remedy: &'static str,
     },
@@ -26,11 +26,11 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     /// Refuses a total above its limit.
-    pub fn check(what: &'static str, found: u128, limit: u64, remedy: &'static str) -> Result<()> {
-        if found > u128::from(limit) {
+    pub fn check(what: &'static str, value: u128, limit: u64, remedy: &'static str) -> Result<()> {
+        if value > u128::from(limit) {
             return Err(Self::TooLarge {
                 what,
-                found,
+                value,
                 limit,
                 remedy,
             });

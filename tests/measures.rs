@@ -99,9 +99,9 @@ fn check_batch<M: Measure>(batch: &[Vec<Row>], definition: fn(&[Row]) -> f64) {
         assert!((estimate(&output, dataset) - definition(rows)).abs() < 1e-12);
         let single = run::<M>(rows, 1, None, NO_RESAMPLES);
         let fields = output.layout.fields().zip(output.fields.column(dataset));
-        for ((field, &found), &expected) in fields.zip(single.fields.column(0)) {
-            let are_nan = [found, expected].map(|bits| f64::from_bits(bits).is_nan()) == [true; 2];
-            assert!(found == expected || are_nan, "{}", field.name);
+        for ((field, &actual), &expected) in fields.zip(single.fields.column(0)) {
+            let are_nan = [actual, expected].map(|bits| f64::from_bits(bits).is_nan()) == [true; 2];
+            assert!(actual == expected || are_nan, "{}", field.name);
         }
     }
 }
@@ -127,9 +127,9 @@ fn check<M: Measure>(rows: &[Row], strata: &[Vec<Row>], key: u64, definition: fn
             key,
         },
     );
-    let agrees = |found: f64, rows: &[Row]| {
+    let agrees = |actual: f64, rows: &[Row]| {
         let expected = definition(rows);
-        assert!((found - expected).abs() < 1e-12 || (found.is_nan() && expected.is_nan()));
+        assert!((actual - expected).abs() < 1e-12 || (actual.is_nan() && expected.is_nan()));
     };
     agrees(estimate(&output, 0), rows);
     for resample in 0..RESAMPLES {

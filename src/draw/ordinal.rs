@@ -114,11 +114,11 @@ impl OrdinalModel<'_> {
         }
         // The symmetric root of the correlation matrix has one value on its diagonal and one off it.
         let count = self.slopes.len() as f64;
-        let own = (1.0 - self.correlation).sqrt();
-        let shared = ((1.0 + (count - 1.0) * self.correlation).max(0.0).sqrt() - own) / count;
+        let specific = (1.0 - self.correlation).sqrt();
+        let shared = ((1.0 + (count - 1.0) * self.correlation).max(0.0).sqrt() - specific) / count;
         for (values, &slope) in indicators.rows_mut().into_iter().zip(self.slopes) {
             let values = values.into_slice().expect("rows are contiguous");
-            vectorized!(mix(values, totals, outcome, [slope, own, shared]));
+            vectorized!(mix(values, totals, outcome, [slope, specific, shared]));
         }
     }
 
@@ -178,9 +178,9 @@ fn cut(cuts: &[f64], outcome: &mut [i64]) {
 }
 
 #[inline(always)]
-fn mix(noise: &mut [f64], totals: &[f64], outcome: &[i64], [slope, own, shared]: [f64; 3]) {
+fn mix(noise: &mut [f64], totals: &[f64], outcome: &[i64], [slope, specific, shared]: [f64; 3]) {
     for ((value, total), &level) in noise.iter_mut().zip(totals).zip(outcome) {
-        *value = slope * f64::from(level as i32) + own * *value + shared * total;
+        *value = slope * f64::from(level as i32) + specific * *value + shared * total;
     }
 }
 

@@ -136,12 +136,12 @@ impl Resampler {
                         &mut this.strata,
                         strata.iter().map(|&size| (size.into(), size.into())),
                     )?;
-                    for ((counts, &entry), &own) in
+                    for ((counts, &entry), &cell_rows) in
                         counts.iter_mut().zip(sample.rows.entries).zip(rows_at)
                     {
                         let (draws, rows) = &mut this.strata[tag(entry).min(strata.len() - 1)];
-                        let count = stream.binomial(*draws, own as u64, *rows);
-                        (*draws, *rows) = (*draws - count, *rows - own as u64);
+                        let count = stream.binomial(*draws, cell_rows as u64, *rows);
+                        (*draws, *rows) = (*draws - count, *rows - cell_rows as u64);
                         counts[lane] = count as u32;
                     }
                 }
@@ -211,8 +211,8 @@ impl Draws {
         let tasks = values.chunks_mut(per_task).enumerate();
         threads.each(tasks, self, |this, (task, values)| {
             for (index, values) in values.chunks_mut(WIDTH).enumerate() {
-                let found = eight(this, task * per_task + index * WIDTH)?;
-                values.copy_from_slice(&found[..values.len()]);
+                let estimates = eight(this, task * per_task + index * WIDTH)?;
+                values.copy_from_slice(&estimates[..values.len()]);
             }
             Ok(())
         })?;

@@ -81,10 +81,10 @@ fn contrast<T: Lanes>(
     threads: Threads,
 ) -> Result<Contrast<T>> {
     let (one, other) = (first.jackknife, second.jackknife);
-    if let (1, Some(own), Some(others)) = (T::COUNT, first.labels, second.labels)
-        && own != others
+    if let (1, Some(labels), Some(other_labels)) = (T::COUNT, first.labels, second.labels)
+        && labels != other_labels
     {
-        return Ok(across_units(first, own, second, others));
+        return Ok(across_units(first, labels, second, other_labels));
     }
     let units = one.units;
     units.run(inlined!(|| {
@@ -128,9 +128,9 @@ impl Formula<2, 2, 4> for Paired {
 /// Each estimate's influences count on the scale of its own jackknife, and as 0 in a unit that it lacks.
 fn across_units<T: Lanes>(
     first: Influences<T>,
-    own: &[u32],
+    labels: &[u32],
     second: Influences<T>,
-    others: &[u32],
+    other_labels: &[u32],
 ) -> Contrast<T> {
     let zero = first.jackknife.se.splat(0.0);
     let scaled = |Influences {
@@ -141,9 +141,9 @@ fn across_units<T: Lanes>(
         (values[at] - jackknife.mean_influence) * scale.only_if(!jackknife.se.equals(zero))
     };
     let (mut at, mut other_at, mut covariance, mut shared) = (0, 0, zero, zero);
-    let may_meet = own.first() <= others.last() && others.first() <= own.last();
-    while may_meet && at < own.len() && other_at < others.len() {
-        let (label, other) = (own[at], others[other_at]);
+    let may_meet = labels.first() <= other_labels.last() && other_labels.first() <= labels.last();
+    while may_meet && at < labels.len() && other_at < other_labels.len() {
+        let (label, other) = (labels[at], other_labels[other_at]);
         if label == other {
             covariance = covariance + scaled(first, at) * scaled(second, other_at);
             shared = shared + 1.0;

@@ -48,13 +48,13 @@ impl<D: RowInfluence<C, K>, const ONES: bool, const C: usize, const K: usize> Fo
 pub fn delete_rows<T: Lanes, const C: usize, const K: usize>(
     sample: &Sample<T>,
     influence: impl RowInfluence<C, K>,
-    (constants, own): ([T; C], [Values<T>; K]),
+    (constants, inputs): ([T; C], [Values<T>; K]),
     listed: Option<(Listed<T>, &mut Vec<T>)>,
     threads: Threads,
 ) -> Result<(Jackknife<T>, [T; 2])> {
     let (zero, len) = (sample.rows.zero, sample.rows.entries.len());
     let mut figures = [Values::Same(zero); 5];
-    figures[2..2 + K].copy_from_slice(&own);
+    figures[2..2 + K].copy_from_slice(&inputs);
     let ((places, values), by_position) = match listed {
         Some((listed, buffer)) => (listed, zero.resized(buffer, len)?),
         None => Default::default(),

@@ -43,16 +43,16 @@ pub fn check_weights<'a>(
     // Floats that are not negative ascend with their bits, and all others lie above infinity.
     let extremes = |one: (u64, u64), other: (u64, u64)| (one.0.min(other.0), one.1.max(other.1));
     let of_block = |block| {
-        let mut found = (u64::MAX, 0);
+        let mut bounds = (u64::MAX, 0);
         each_piece(block, &mut |_, weights| {
-            found = vectorized!(
+            bounds = vectorized!(
                 weights
                     .iter()
                     .map(|weight| (weight.to_bits(), weight.to_bits()))
-                    .fold(found, extremes)
+                    .fold(bounds, extremes)
             );
         });
-        Ok(found)
+        Ok(bounds)
     };
     let (least, most) = threads.reduce(
         blocks(view.rows(), BLOCK),

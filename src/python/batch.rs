@@ -75,20 +75,20 @@ impl Batch {
         };
         let first = &arguments[0].name;
         for (index, argument @ Argument { name, array }) in arguments.iter().enumerate() {
-            let Some(own_axis) = batch.row_axis(array.ndim()) else {
+            let Some(row_axis) = batch.row_axis(array.ndim()) else {
                 let shape = argument.describe();
                 refuse!(
                     "{name} has the shape {shape}, which lacks the axis of the rows; pass it 1-D or with as many axes as the others"
                 );
             };
-            let (own, rows) = (array.shape()[own_axis], batch.rows);
-            if index > 0 && own != rows {
+            let (len, rows) = (array.shape()[row_axis], batch.rows);
+            if index > 0 && len != rows {
                 refuse!(
-                    "{name} has {own} rows but {first} has {rows}; pass columns of equal length{}",
+                    "{name} has {len} rows but {first} has {rows}; pass columns of equal length{}",
                     hint()
                 );
             }
-            batch.rows = own;
+            batch.rows = len;
         }
         // Datasets of one row each are a column vector, taken the wrong way.
         let (rows, fewest) = (
@@ -143,12 +143,12 @@ impl Batch {
         let mut fits = true;
         for Argument { array, .. } in arguments {
             let row_axis = self.row_axis(array.ndim());
-            let own = array
+            let axes = array
                 .shape()
                 .iter()
                 .enumerate()
                 .filter(|&(axis, _)| Some(axis) != row_axis);
-            for (depth, (_, &len)) in own.rev().enumerate() {
+            for (depth, (_, &len)) in axes.rev().enumerate() {
                 match self.shape.get_mut(depth) {
                     None => self.shape.push(len),
                     Some(known @ 1) => *known = len,

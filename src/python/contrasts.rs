@@ -30,18 +30,21 @@ pub fn contrasts<'py>(
     fn flat<'a, T: numpy::Element>(array: &'a Array) -> PyResult<&'a [T]> {
         Ok(view::<T, Ix1>(array)?.to_slice().unwrap_or_default())
     }
-    let finished = results.iter().map(|own| {
+    let finished = results.iter().map(|result| {
         Ok(Finished {
-            starts: flat(&own.starts)?,
-            sizes: flat(&own.sizes)?,
-            labels: flat(&own.labels)?,
-            pseudovalues: flat(&own.pseudovalues)?,
+            starts: flat(&result.starts)?,
+            sizes: flat(&result.sizes)?,
+            labels: flat(&result.labels)?,
+            pseudovalues: flat(&result.pseudovalues)?,
         })
     });
     let (finished, count) = (finished.collect::<PyResult<Vec<_>>>()?, results.len());
     let pairing = Pairing { count, reference };
-    let cost =
-        reference.map_or(count, |_| 2) * finished.iter().map(|own| own.labels.len()).sum::<usize>();
+    let cost = reference.map_or(count, |_| 2)
+        * finished
+            .iter()
+            .map(|result| result.labels.len())
+            .sum::<usize>();
     let words = call::run(py, cost, None, |threads| {
         study::contrasts(&finished, pairing, threads)
     })?;

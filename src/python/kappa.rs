@@ -42,7 +42,7 @@ pub fn findings<'py>(
         Some(labels) => Datasets::of_groups(py, request, batch, labels, false)?,
         None => Datasets::of_batch(batch),
     };
-    let (own, omit_missing) = (
+    let (column_at, omit_missing) = (
         |at: usize| column(&columns[at].array, batch),
         request.nan_policy == NanPolicy::Omit,
     );
@@ -53,11 +53,11 @@ pub fn findings<'py>(
         tallies: if are_marks {
             Tallies::Marks {
                 against: against.transpose()?,
-                panel: (0..columns.len()).map(own).collect::<PyResult<_>>()?,
+                panel: (0..columns.len()).map(column_at).collect::<PyResult<_>>()?,
                 unread: omit_missing,
             }
         } else {
-            Tallies::Counts([own(0)?, own(1)?, own(2)?])
+            Tallies::Counts([column_at(0)?, column_at(1)?, column_at(2)?])
         },
         cluster: cluster.transpose()?,
         omit_missing,

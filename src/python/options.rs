@@ -15,7 +15,7 @@ fn place(value: &Bound<PyAny>, name: &str, allowed: &[Option<&str>]) -> PyResult
         .and_then(|word| word.to_str().ok());
     let place = allowed
         .iter()
-        .position(|&own| own == word && (own.is_some() || value.is_none()));
+        .position(|&choice| choice == word && (choice.is_some() || value.is_none()));
     place.ok_or_else(|| {
         let shown = allowed
             .iter()

@@ -115,9 +115,10 @@ impl Arguments<'_> {
         batch: &'a Batch,
         split: &'a Split,
     ) -> PyResult<Columns<'a>> {
-        let optional = |own: &'a Option<Argument>| {
-            own.as_ref()
-                .map(|own| column(&own.array, batch))
+        let optional = |argument: &'a Option<Argument>| {
+            argument
+                .as_ref()
+                .map(|argument| column(&argument.array, batch))
                 .transpose()
         };
         let indicators =
@@ -309,17 +310,17 @@ pub fn cut_points<'py>(
     let split = Datasets::of_batch(batch).split;
     let columns = arguments.columns(request, batch, &split)?;
     let encoding = columns.outcome.encoding();
-    let found = call::run(py, batch.rows, request.workers, |threads| {
+    let points = call::run(py, batch.rows, request.workers, |threads| {
         study::cut_points(columns, threads)
     })?;
     let named = PyDict::new(py);
-    named.set_item("levels", reply::values(py, &found.levels, encoding))?;
-    named.set_item("n_clusters", found.clusters)?;
-    named.set_item("n_omitted", found.omitted)?;
-    named.set_item("cuts", found.cuts.into_pyarray(py))?;
-    named.set_item("table", found.table.into_pyarray(py))?;
-    named.set_item("validated_accuracy", found.validated)?;
-    named.set_item("_neighbours", found.neighbours)?;
-    named.set_item("_opposite_accuracy", found.opposite)?;
+    named.set_item("levels", reply::values(py, &points.levels, encoding))?;
+    named.set_item("n_clusters", points.clusters)?;
+    named.set_item("n_omitted", points.omitted)?;
+    named.set_item("cuts", points.cuts.into_pyarray(py))?;
+    named.set_item("table", points.table.into_pyarray(py))?;
+    named.set_item("validated_accuracy", points.validated)?;
+    named.set_item("_neighbours", points.neighbours)?;
+    named.set_item("_opposite_accuracy", points.opposite)?;
     Ok(named)
 }

@@ -78,8 +78,9 @@ pub fn reply<'py>(
             &[shape, &[layout.indicators, layout.resamples]].concat(),
         )?;
         for (indicator, result) in results.iter().enumerate() {
-            let own = all.get_item((py.Ellipsis(), indicator, pyo3::types::PySlice::full(py)))?;
-            result.set_item("bootstrap_distribution", own)?;
+            let resamples =
+                all.get_item((py.Ellipsis(), indicator, pyo3::types::PySlice::full(py)))?;
+            result.set_item("bootstrap_distribution", resamples)?;
         }
     }
     if layout.indicators > 1 {
@@ -109,14 +110,14 @@ pub fn reply<'py>(
     }
     let mut series = output.by_unit.series.into_iter();
     for result in &results {
-        let own = units.copy()?;
+        let by_unit = units.copy()?;
         for name in legend.by_unit {
-            own.set_item(
+            by_unit.set_item(
                 name,
                 frozen(series.next().unwrap_or_default().into_pyarray(py))?,
             )?;
         }
-        result.set_item("_by_unit", own)?;
+        result.set_item("_by_unit", by_unit)?;
     }
     Ok((results, notes))
 }

@@ -182,8 +182,8 @@ impl<T: Lanes, const C: usize, const K: usize> Items<'_, T, C, K> {
     ) -> [f64; N] {
         let zero: f64x8<S> = Stored([0.0; WIDTH]).get(simd);
         let (mut constants, mut sums) = ([zero; C], [zero; N]);
-        for (constant, own) in constants.iter_mut().zip(&self.constants) {
-            *constant = zero.splat(own.lanes()[0]);
+        for (constant, value) in constants.iter_mut().zip(&self.constants) {
+            *constant = zero.splat(value.lanes()[0]);
         }
         for first in block.clone().step_by(WIDTH) {
             let (mut figures, left) = ([zero; K], block.end - first);

@@ -118,10 +118,10 @@ impl Labels {
             for slot in pads {
                 slot[lane] = padding.0;
             }
-            let own = codes.distinct.sizes.iter().chain([&padding.1]);
+            let code_sizes = codes.distinct.sizes.iter().chain([&padding.1]);
             counts
                 .iter_mut()
-                .zip(own)
+                .zip(code_sizes)
                 .for_each(|(slot, &size)| slot[lane] = size);
         }
         let codes = &self.codes[..if self.are_shared { 1 } else { WIDTH }];
@@ -181,9 +181,9 @@ impl Batched {
             let mut is_missing = rows.is_none() && column.read_datasets(first, keys);
             for (lane, (keys, &rows)) in keys.chunks_mut(len).zip(rows.iter().flatten()).enumerate()
             {
-                let (own, padding) = keys.split_at_mut(self.given[lane]);
-                is_missing |= column.view(first + lane, rows).read(0, own).is_err();
-                padding.fill(own[0]);
+                let (values, padding) = keys.split_at_mut(self.given[lane]);
+                is_missing |= column.view(first + lane, rows).read(0, values).is_err();
+                padding.fill(values[0]);
             }
             if is_missing && !sources.omit_missing {
                 return Ok(false);
@@ -424,12 +424,12 @@ impl Batched {
             let n = zero.by_lane(inlined!(|lane| self.sizes[lane] as f64));
             if indicator == 0 {
                 for (level, sizes) in (0..).zip(cleared(sizes, levels)?) {
-                    let mut found = count_level(entries, level);
+                    let mut at_level = count_level(entries, level);
                     // Padding stands at the first level.
-                    for (lane, found) in found.iter_mut().enumerate().filter(|_| level == 0) {
-                        *found -= (len - self.sizes[lane]) as u32;
+                    for (lane, count) in at_level.iter_mut().enumerate().filter(|_| level == 0) {
+                        *count -= (len - self.sizes[lane]) as u32;
                     }
-                    *sizes = found;
+                    *sizes = at_level;
                 }
                 for (at, count) in zero
                     .resized(counts, if is_padded { len } else { 0 })?

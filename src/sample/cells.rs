@@ -91,18 +91,18 @@ impl Cells {
                 Some(last) if runs == 0 => start + 1 + last,
                 _ => group_end(entries, end - 1),
             };
-            let (own, first) = (&mut entries[start..end], self.entries.len() as u32);
+            let (span, first) = (&mut entries[start..end], self.entries.len() as u32);
             start = end;
             if runs == 0 {
-                extend(&mut self.entries, own.iter().copied())?;
-                extend(&mut self.counts, repeat_n(1.0, own.len()))?;
-                own.iter_mut()
+                extend(&mut self.entries, span.iter().copied())?;
+                extend(&mut self.counts, repeat_n(1.0, span.len()))?;
+                span.iter_mut()
                     .zip(first..)
                     .for_each(|(entry, cell)| *entry = cell);
                 continue;
             }
             let counts = cleared(&mut self.level_of_column, width)?;
-            vectorized!(count(own, counts));
+            vectorized!(count(span, counts));
             for (level, count) in (0..).zip(&mut *counts).filter(|(_, count)| **count > 0) {
                 extend(
                     &mut self.counts,
@@ -112,7 +112,7 @@ impl Cells {
                 extend(&mut self.entries, once(level | tied))?;
             }
             if tracked {
-                for entry in own {
+                for entry in span {
                     *entry = counts[tag(*entry)];
                 }
             }

@@ -89,10 +89,10 @@ impl SortedRows {
         );
         let mut stratum_at = resized(&mut self.stratum_at, rows)?;
         let are_long = rows >= PARALLEL_ROWS * strata.sizes().len();
-        let tasks = group_tasks(starts).map(|own| {
-            let len = span_of(starts, own.clone()).len();
+        let tasks = group_tasks(starts).map(|ids| {
+            let len = span_of(starts, ids.clone()).len();
             (
-                own,
+                ids,
                 take(&mut entries, len),
                 take(&mut row_at, len),
                 take(&mut stratum_at, len),
@@ -101,9 +101,9 @@ impl SortedRows {
         threads.only_if(!are_long).each(
             tasks,
             sorter,
-            |sorter, (own, mut entries, mut row_at, mut stratum_at)| {
+            |sorter, (ids, mut entries, mut row_at, mut stratum_at)| {
                 let mut buffer = Vec::new();
-                for stratum in own {
+                for stratum in ids {
                     let (len, rows) = (strata.sizes()[stratum] as usize, strata.rows(stratum));
                     let (entries, row_at) = (take(&mut entries, len), take(&mut row_at, len));
                     sorter.sort(

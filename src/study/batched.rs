@@ -256,7 +256,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                     *pseudovalue = fit.jackknife.pseudovalue(fit.estimate, value);
                 }));
                 for lane in 0..WIDTH {
-                    let own = pseudovalues[..units[lane]]
+                    let of_lane = pseudovalues[..units[lane]]
                         .iter()
                         .map(|values| values.lanes()[lane]);
                     sink.by_unit.add_by_row(
@@ -264,7 +264,7 @@ impl<M: Measure> OrdinalStudy<'_, M> {
                         places[lane],
                         Selection::All,
                         batched.used(lane),
-                        own,
+                        of_lane,
                     )?;
                 }
             }

@@ -95,10 +95,10 @@ impl<'d> Data<'d> {
             Self::Columns(columns) => columns,
             Self::Tables(counts) => {
                 let table = counts.index_axis(Axis(0), index);
-                let found = table.fold(0, |total, &count| total + u128::from(count as u64));
+                let total = table.fold(0, |sum, &count| sum + u128::from(count as u64));
                 Error::check(
                     "the total of a table in counts",
-                    found,
+                    total,
                     MAX_ROWS as u64,
                     "analyse a smaller sample",
                 )?;

@@ -335,7 +335,7 @@ impl FindingStudy<'_> {
             }
             pairs = std::array::from_fn(|kind| pairs[kind] + u128::from(sums[kind]));
         })?;
-        for (what, found) in [
+        for (what, total) in [
             "the total of only_first",
             "the total of only_second",
             "the total of both",
@@ -343,7 +343,7 @@ impl FindingStudy<'_> {
         .into_iter()
         .zip(pairs)
         {
-            Error::check(what, found, MAX_FINDINGS, "pool fewer findings")?;
+            Error::check(what, total, MAX_FINDINGS, "pool fewer findings")?;
         }
         if self.random_raters {
             place_rows(unit_of_row, &codes.of_row, counts)?;

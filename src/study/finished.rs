@@ -47,10 +47,10 @@ pub fn contrasts(results: &[Finished], pairing: Pairing, threads: Threads) -> Re
             parts.clear();
             for result in results {
                 let (start, first) = (result.starts[dataset] as usize, values.len());
-                let own = start..start + result.sizes[dataset] as usize;
+                let span = start..start + result.sizes[dataset] as usize;
                 refill(
                     clusters,
-                    own.map(|at| (result.labels[at], result.pseudovalues[at])),
+                    span.map(|at| (result.labels[at], result.pseudovalues[at])),
                 )?;
                 clusters.sort_unstable_by_key(|&(label, _)| label);
                 extend(labels, clusters.iter().map(|&(label, _)| label))?;
@@ -66,10 +66,10 @@ pub fn contrasts(results: &[Finished], pairing: Pairing, threads: Threads) -> Re
             }
             let of = |result: usize| {
                 let (first, jackknife) = parts[result];
-                let own = first..first + jackknife.units as usize;
+                let span = first..first + jackknife.units as usize;
                 Influences {
-                    values: &values[own.clone()],
-                    labels: Some(&labels[own]),
+                    values: &values[span.clone()],
+                    labels: Some(&labels[span]),
                     jackknife,
                 }
             };

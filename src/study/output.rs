@@ -93,7 +93,7 @@ impl Output {
             (self.layout, &mut *self.contrasts, &mut *self.resamples);
         let columns = self.fields.axis_chunks_iter_mut(Axis(1), datasets);
         columns.enumerate().map(move |(index, fields)| {
-            let own = fields.ncols();
+            let width = fields.ncols();
             let fields = fields
                 .into_outer_iter_mut()
                 .filter_map(ArrayViewMut1::into_slice)
@@ -101,8 +101,8 @@ impl Output {
             Part {
                 layout,
                 first: index * datasets,
-                contrasts: take(&mut contrasts, own * layout.contrast_words()),
-                resamples: take(&mut resamples, own * layout.indicators * layout.resamples),
+                contrasts: take(&mut contrasts, width * layout.contrast_words()),
+                resamples: take(&mut resamples, width * layout.indicators * layout.resamples),
                 fields,
             }
         })
@@ -169,9 +169,9 @@ impl Output {
                 .map_or(0, |&size| size as usize);
             end += units;
             if lacks {
-                let own = |width| dataset * width..(dataset + 1) * width;
-                self.contrasts[own(layout.contrast_words())].fill(f64::NAN.to_bits());
-                self.resamples[own(layout.indicators * layout.resamples)].fill(f64::NAN);
+                let span = |width| dataset * width..(dataset + 1) * width;
+                self.contrasts[span(layout.contrast_words())].fill(f64::NAN.to_bits());
+                self.resamples[span(layout.indicators * layout.resamples)].fill(f64::NAN);
                 self.by_unit
                     .series
                     .iter_mut()
@@ -212,21 +212,21 @@ impl Part<'_> {
         dataset: usize,
         indicator: usize,
         summary: &impl Report,
-        own: &impl Report,
+        report: &impl Report,
     ) {
         let (mut field, column) = (indicator * self.layout.field_count(), dataset - self.first);
         let mut put = inlined!(|words: &[u64]| {
-            let own = &mut self.fields[field][column..];
+            let slots = &mut self.fields[field][column..];
             // The fields are too many for the processor to foresee.
             prefetch(
-                own.as_ptr().wrapping_add(2 * WIDTH),
+                slots.as_ptr().wrapping_add(2 * WIDTH),
                 usize::from(words.len() > 1),
             );
-            own[..words.len()].copy_from_slice(words);
+            slots[..words.len()].copy_from_slice(words);
             field += 1;
         });
         summary.write(&mut put);
-        own.write(put);
+        report.write(put);
     }
 
     pub fn contrasts(&mut self, dataset: usize) -> &mut [u64] {

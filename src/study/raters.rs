@@ -88,7 +88,7 @@ impl Raters {
     /// Finds the pairs that a rater is in, by unit, and returns their total.
     fn pair(&mut self, panel: &Panel, marks: &ColumnView) -> Result<Findings> {
         let pairs = cleared(&mut self.pairs, panel.units.len() + 1)?;
-        let (own, mut total) = (u32::from(panel.votes_are_own), [0u64; 2]);
+        let (self_vote, mut total) = (u32::from(panel.votes_are_own), [0u64; 2]);
         for piece in blocks(panel.votes.len(), PIECE) {
             let values = resized(&mut self.marks, piece.len())?;
             marks.read_numbers(piece.start, resized(&mut self.keys, piece.len())?, values);
@@ -99,7 +99,7 @@ impl Raters {
                 let (says_yes, says_no) = (u32::from(mark == 1.0), u32::from(mark == 0.0));
                 let (single, both) = (
                     says_yes * no + says_no * yes,
-                    says_yes * yes.wrapping_sub(own),
+                    says_yes * yes.wrapping_sub(self_vote),
                 );
                 pairs[unit as usize].single += f64::from(single);
                 pairs[unit as usize].both += f64::from(both);

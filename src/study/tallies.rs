@@ -88,7 +88,7 @@ impl TallyReader {
         mut take: impl FnMut(usize, &[Tally]),
     ) -> Result<()> {
         for piece in blocks(rows, PIECE) {
-            let (keys, found) = (
+            let (keys, by_row) = (
                 resized(&mut self.keys, piece.len())?,
                 cleared(&mut self.tallies, piece.len())?,
             );
@@ -96,7 +96,7 @@ impl TallyReader {
                 Tallies::Counts(counts) => {
                     for (kind, column) in counts.iter().enumerate() {
                         column.view(dataset, selection).read(piece.start, keys)?;
-                        add_counts(found, kind, keys, column.encoding())?;
+                        add_counts(by_row, kind, keys, column.encoding())?;
                     }
                 }
                 Tallies::Marks {
@@ -122,13 +122,13 @@ impl TallyReader {
                         .iter()
                         .try_for_each(|rater| add(rater, inside_votes))?;
                     outside.map(|rater| add(rater, outside_votes)).transpose()?;
-                    for at in 0..found.len() {
+                    for at in 0..by_row.len() {
                         let outside = outside.map(|_| outside_votes[at]);
-                        found[at] = Tally::of(inside_votes[at], outside);
+                        by_row[at] = Tally::of(inside_votes[at], outside);
                     }
                 }
             }
-            take(piece.start, found);
+            take(piece.start, by_row);
         }
         Ok(())
     }
@@ -140,14 +140,14 @@ impl TallyReader {
         datasets: Range<usize>,
     ) -> Result<&[Tally]> {
         let keys = resized(&mut self.keys, datasets.len())?;
-        let found = cleared(&mut self.tallies, datasets.len())?;
+        let tallies = cleared(&mut self.tallies, datasets.len())?;
         for (kind, column) in counts.iter().enumerate() {
             if column.read_datasets(datasets.start, keys) {
                 return Err(Error::BadValue);
             }
-            add_counts(found, kind, keys, column.encoding())?;
+            add_counts(tallies, kind, keys, column.encoding())?;
         }
-        Ok(found)
+        Ok(tallies)
     }
 }
 

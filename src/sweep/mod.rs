@@ -147,13 +147,13 @@ pub fn pass<T: Lanes, W: Copy>(
     };
     let position = inlined!(|step: usize| first.wrapping_add(step.wrapping_mul(stride)));
     let mut visit = inlined!(|step: usize, ends| {
-        let own = (entries[position(step)], weight(position(step)));
+        let current = (entries[position(step)], weight(position(step)));
         let earlier = inlined!(|back: usize| (
             entries[position(step - back)],
             weight(position(step - back))
         ));
         sums.expect(inlined!(|| entries.get(position(step + AHEAD)).copied()));
-        emit(position(step), own.1, sums.step(own, earlier, ends))
+        emit(position(step), current.1, sums.step(current, earlier, ends))
     });
     if !with_ties && rows.segments.is_none() {
         for step in 0..entries.len() {

@@ -61,15 +61,15 @@ impl<T: Lanes> Sums<T> for Peers<'_, T> {
         ends: Ends<T>,
     ) -> T {
         if self.is_dense() {
-            let (level, mut asking, mut own) =
+            let (level, mut asking, mut peers) =
                 (weight.of(entry), weight.splat(0.0), weight.splat(0.0));
             for [_, passed] in &mut *self.table {
                 let is_own = level.equals(asking);
-                own = T::select(is_own, *passed, own);
+                peers = T::select(is_own, *passed, peers);
                 *passed = (*passed + weight.only_if(is_own)).only_if(!ends.segment);
                 asking = asking + 1.0;
             }
-            return own;
+            return peers;
         }
         let [segment, passed] = weight.gather_row(self.table, entry);
         let passed = T::choose(segment.equals(self.segment), passed, weight.splat(0.0));

@@ -58,8 +58,8 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
         let (zero, count) = (sample.rows.zero, self.levels.len() as f64);
         let sums = zero.table::<4>(by_cluster, clusters.slots())?;
         self.sum_inside(raised, sums, worker, threads)?;
-        for (influence, &[own_pairs, ..]) in influences.iter_mut().zip(&*sums) {
-            *influence = own_pairs;
+        for (influence, &[pairs, ..]) in influences.iter_mut().zip(&*sums) {
+            *influence = pairs;
         }
         // A continuous outcome ends here, rather than after a pass for every few rows.
         if influences
@@ -130,12 +130,12 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
         threads: Threads,
     ) -> Result<()> {
         let (zero, parts) = (self.sample.rows.zero, self.clusters.parts());
-        let tasks = parts.map(|(span, own)| {
+        let tasks = parts.map(|(span, ids)| {
             (
                 take(&mut raised, span.len()),
-                take(&mut sums, own.len()),
+                take(&mut sums, ids.len()),
                 span,
-                own.start,
+                ids.start,
             )
         });
         threads.each(tasks, worker, |worker, (raised, sums, span, first)| {
@@ -355,10 +355,10 @@ impl<T: Lanes, const N: usize> Chunk<T, N> {
         let reciprocals = mapped(self.weights, inlined!(|weight| zero.splat(1.0) / weight));
         let (mut mean_sums, mut deleted) = ([zero; N], [zero; N]);
         for (at, &cluster) in members.segments.unwrap_or_default().iter().enumerate() {
-            let own = zero.gather_row(means, members.entries[at]);
+            let at_row = zero.gather_row(means, members.entries[at]);
             mean_sums = added(
                 mean_sums,
-                mapped(own, inlined!(|mean: T| mean * raised[at])),
+                mapped(at_row, inlined!(|mean: T| mean * raised[at])),
             );
             deleted = added(deleted, self.at_level(members.level(at), members.mass(at)));
             let is_last = members.is_edge(at + 1) | zero.mask(at + 1 == raised.len());

@@ -122,8 +122,8 @@ impl Measure for Bsa {
                     let mut factors = reciprocals;
                     if sample.are_ones() {
                         let pulls = zero.resized(sums, levels)?;
-                        for (own, &reciprocal) in pulls.iter_mut().zip(reciprocals) {
-                            *own = pull(reciprocal, scale);
+                        for (slot, &reciprocal) in pulls.iter_mut().zip(reciprocals) {
+                            *slot = pull(reciprocal, scale);
                         }
                         factors = pulls;
                     }

@@ -118,14 +118,14 @@ impl<T: Swept> Round<'_, T> {
             span,
             first,
         } = self;
-        let (members, zero, [gathered, own]) = (
+        let (members, zero, [gathered, within]) = (
             clusters.members.span(span.clone()),
             sample.rows.zero,
             &mut worker.scores,
         );
-        let (gathered, own) = (
+        let (gathered, within) = (
             zero.resized(gathered, span.len())?,
-            zero.resized(own, span.len())?,
+            zero.resized(within, span.len())?,
         );
         if let Some(higher) = inside {
             let mut rows = members;
@@ -137,7 +137,7 @@ impl<T: Swept> Round<'_, T> {
                     &mut worker.segments,
                 )?);
             }
-            let sweeps = &mut [Sweep(higher, Partners::Earlier, own)];
+            let sweeps = &mut [Sweep(higher, Partners::Earlier, within)];
             T::sweep(
                 Span::of_segments(rows),
                 sample.weights.is_none(),
@@ -159,8 +159,10 @@ impl<T: Swept> Round<'_, T> {
                 (same, _) => same,
             };
             table.fill([zero; 2]);
-            let terms =
-                inlined!(|at| [members.mass(at) * values.at(at), members.mass(at) * own[at]]);
+            let terms = inlined!(|at| [
+                members.mass(at) * values.at(at),
+                members.mass(at) * within[at]
+            ]);
             members.segment_sums(table, *first, terms);
         }));
         Ok(())

@@ -151,7 +151,7 @@ fn tied_pairs<T: Lanes>(
     let mut parts = Vec::new();
     refill(&mut parts, spans.map(|span| (span, [zero; 2])))?;
     threads.each(parts.iter_mut(), worker, |worker, (span, sums)| {
-        of_span(worker, span.clone()).map(|own| *sums = own)
+        of_span(worker, span.clone()).map(|pairs| *sums = pairs)
     })?;
     Ok(parts
         .into_iter()
