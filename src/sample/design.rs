@@ -68,10 +68,10 @@ pub struct Design<T = f64> {
     /// The independent comparisons that the rule for a standard error of 0 may count on.
     pub comparisons: T,
     /// The fraction of the pairs that an unseen row would typically have had, and an unseen cluster.
-    pub row_share: T,
-    pub cluster_share: T,
+    pub row_fraction: T,
+    pub cluster_fraction: T,
     /// The least proportion, over levels, of the units holding a level that hold no other.
-    pub confined_share: T,
+    pub confined_proportion: T,
     /// A level that leaves few degrees of freedom or no standard error, and its units. Where unequal
     /// units are the cause, −1 and Kish's number of them. Otherwise no units.
     pub scarce_level: T,
@@ -84,7 +84,7 @@ struct Levels<T> {
     pair_weights: [T; 3],
     /// The denominator of Satterthwaite's degrees of freedom.
     squares: T,
-    confined_share: T,
+    confined_proportion: T,
     fewest_units: T,
     /// The rows of the most frequent level, and the most units that are confined to such a level.
     commonest: [T; 2],
@@ -99,7 +99,7 @@ impl<T: Lanes> Levels<T> {
         Self {
             pair_weights: added(self.pair_weights, other.pair_weights),
             squares: self.squares + other.squares,
-            confined_share: self.confined_share.at_most(other.confined_share),
+            confined_proportion: self.confined_proportion.at_most(other.confined_proportion),
             fewest_units: self.fewest_units.at_most(other.fewest_units),
             commonest: [
                 size.at_least(other_size),
@@ -134,7 +134,7 @@ impl<T: Lanes> Design<T> {
             Levels {
                 pair_weights,
                 squares: pair_weights[1] * pair_weights[1] / (level_units - 1.0).at_least(one),
-                confined_share: if clusters.is_some() {
+                confined_proportion: if clusters.is_some() {
                     confined / level_units
                 } else {
                     one
@@ -146,7 +146,7 @@ impl<T: Lanes> Design<T> {
         let none = Levels {
             pair_weights: [zero; 3],
             squares: zero,
-            confined_share: one,
+            confined_proportion: one,
             fewest_units: units,
             commonest: [zero; 2],
         };
@@ -163,10 +163,11 @@ impl<T: Lanes> Design<T> {
             whole(levels.pair_weights[1] * levels.pair_weights[1] / levels.squares),
         );
         // A pair has two rows.
-        let mut row_share = rows.typical() * 2.0;
+        let mut row_fraction = rows.typical() * 2.0;
         if sample.weights.is_some() {
-            row_share = (row_share * heavy_row_factor(sample, weights, &pair_weights, threads)?)
-                .at_most(one);
+            row_fraction = (row_fraction
+                * heavy_row_factor(sample, weights, &pair_weights, threads)?)
+            .at_most(one);
         }
         let comparisons = if fixed_levels {
             levels.fewest_units
@@ -176,9 +177,9 @@ impl<T: Lanes> Design<T> {
         let mut design = Self {
             df: (units - 1.0).at_most(df).at_least(one),
             comparisons: comparisons.at_most((units * 0.5).floor()),
-            row_share,
-            cluster_share: row_share,
-            confined_share: levels.confined_share,
+            row_fraction,
+            cluster_fraction: row_fraction,
+            confined_proportion: levels.confined_proportion,
             scarce_level: -one,
             scarce_units: zero,
         };
@@ -225,7 +226,7 @@ impl<T: Lanes> Design<T> {
     #[must_use]
     pub fn clustered(self, clusters: PairWeights<T>, total: T) -> Self {
         Self {
-            cluster_share: total * clusters.typical(),
+            cluster_fraction: total * clusters.typical(),
             ..self.capped(clusters)
         }
     }
@@ -253,9 +254,9 @@ impl Design {
         Self {
             df: f64::INFINITY,
             comparisons: units as f64,
-            row_share: pair_weights.typical(),
-            cluster_share: pair_weights.typical(),
-            confined_share: 1.0,
+            row_fraction: pair_weights.typical(),
+            cluster_fraction: pair_weights.typical(),
+            confined_proportion: 1.0,
             scarce_level: -1.0,
             scarce_units: 0.0,
         }

@@ -25,9 +25,9 @@ report! {
         acceleration: T as "_acceleration",
         units: Count<T> as "_units",
         comparisons: Count<T> as "_comparisons",
-        row_share: T as "_row_share",
-        cluster_share: T as "_cluster_share",
-        confined_share: T as "_confined_share",
+        row_fraction: T as "_row_share",
+        cluster_fraction: T as "_cluster_share",
+        confined_proportion: T as "_confined_share",
         /// A level's key, until the call's levels are known; then 1 more than its place among those.
         scarce_level: Count<T> as "_scarce_level",
         /// Its units; negative while no level is meant.
@@ -85,9 +85,9 @@ impl<T: Lanes> Summary<T> {
             acceleration: jackknife.acceleration.defined_if(is_defined),
             units: Count::of(jackknife.units),
             comparisons: Count::of(design.comparisons),
-            row_share: design.row_share,
-            cluster_share: design.cluster_share,
-            confined_share: design.confined_share,
+            row_fraction: design.row_fraction,
+            cluster_fraction: design.cluster_fraction,
+            confined_proportion: design.confined_proportion,
             scarce_level: scarce[0],
             scarce_units: scarce[1],
         }

@@ -26,7 +26,7 @@ pub struct Bsa;
 report! {
     BsaReport<T: Lanes> {
         n_levels: Count<T>,
-        tie_share: T as "_tie_share",
+        tie_proportion: T as "_tie_share",
         permutation_variance: T as "_permutation_variance",
         permutation_skewness: T as "_permutation_skewness",
         permutation_kurtosis: T as "_permutation_kurtosis",
@@ -301,7 +301,7 @@ fn report<T: Lanes>(sample: &Sample<T>, reciprocals: &[T]) -> BsaReport<T> {
     );
     BsaReport {
         n_levels: Count::of(sample.levels_held()),
-        tie_share: sample.ties.pairs / pairs_among(sample.n),
+        tie_proportion: sample.ties.pairs / pairs_among(sample.n),
         permutation_variance: permutations.variance,
         permutation_skewness: permutations.skewness,
         permutation_kurtosis: permutations.kurtosis,
