@@ -57,7 +57,7 @@ struct Draws {
     /// A byte is enough: the chance that any unit is drawn 256 times is below 10⁻⁴⁹⁷.
     unit_counts: Vec<[u8; WIDTH]>,
     cell_counts: Vec<[u32; WIDTH]>,
-    /// For each urn, the draws still to be placed and the rows still to be passed.
+    /// For each stratum, the draws still to be placed and the rows still to be passed.
     strata: Vec<(u64, u64)>,
     sums: Vec<Stored>,
 }
@@ -181,7 +181,7 @@ impl Resampler {
 }
 
 impl Draws {
-    /// Units are numbered through `strata`, which are their sizes, and are drawn within each.
+    /// Units are numbered through the `strata`, given by their sizes, and are drawn within each.
     fn units<M: Statistic>(
         &mut self,
         measure: &M,

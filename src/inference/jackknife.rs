@@ -118,7 +118,7 @@ impl<'a> Influences<'a> {
         }
     }
 
-    /// Turns pseudovalues into their influences from the mean, in place, and sums those.
+    /// Turns pseudovalues into centred influences, in place, and sums those.
     pub fn from_pseudovalues(values: &'a mut [f64]) -> Self {
         let units = values.len() as f64;
         let mean = values.iter().sum::<f64>() / units;
