@@ -14,23 +14,25 @@ TOO_FEW_LEVELS = "has fewer than two levels; it needs complete rows at two or mo
 warn_undefined = ContextVar("warn_undefined", default=True)
 
 
-def has_gaps(made: Result) -> bool:
+def has_gaps(result: Result) -> bool:
     """Tell whether any dataset lacks an estimate or a standard error."""
-    status = made.status
+    status = result.status
     return bool((status if type(status) is Status else status.max(initial=0)) > 1)
 
 
-def report(made: Result, why_undefined: str, why_no_se: str) -> None:
+def report(result: Result, why_undefined: str, why_no_se: str) -> None:
     """Raise for a single undefined dataset; otherwise warn, once."""
-    if made.status is Status.UNDEFINED:
-        raise UndefinedError(f"{made._name} is undefined: {why_undefined}")
+    if result.status is Status.UNDEFINED:
+        raise UndefinedError(f"{result._name} is undefined: {why_undefined}")
     sentences = []
     for status, what, why in (
         (Status.UNDEFINED, "is undefined", why_undefined),
         (Status.NO_SE, "has no standard error", why_no_se),
     ):
-        if count := np.count_nonzero(made.status == status):
-            where = f" in {count} of {made.status.size} datasets" if np.ndim(made.status) else ""
-            sentences.append(f"{made._name} {what}{where}: {why}")
+        if count := np.count_nonzero(result.status == status):
+            where = (
+                f" in {count} of {result.status.size} datasets" if np.ndim(result.status) else ""
+            )
+            sentences.append(f"{result._name} {what}{where}: {why}")
     if warn_undefined.get():
         warn(". ".join(sentences), UndefinedWarning)

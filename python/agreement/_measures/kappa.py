@@ -117,7 +117,7 @@ class KappaResult(Result):
     def _scale(self) -> Scale:
         return _SCALE
 
-    def _summary(self, **own: Values) -> Summary:
+    def _summary(self, **figures: Values) -> Summary:
         return super()._summary(successes=self.both)
 
     def _methods(self) -> tuple[MethodName, ...]:
@@ -308,8 +308,8 @@ def _of_random_raters(fixed: dict[str, Any], panel: Panel) -> dict[str, Any]:
     """Return the fields that differ from the `fixed` ones, among which the core lists its terms."""
     by_unit, count = dict(fixed["_by_unit"]), len(panel.marks)
     shape = by_unit["sizes"].shape
-    found = by_unit.pop("rater_terms").reshape(*shape, 3)
-    raters, interaction, present = found[..., 0], found[..., 1], found[..., 2]
+    rater_terms = by_unit.pop("rater_terms").reshape(*shape, 3)
+    raters, interaction, present = rater_terms[..., 0], rater_terms[..., 1], rater_terms[..., 2]
     terms = RaterTerms(fixed["se"] ** 2, fixed["df"], raters, interaction, present, present)
     fields = terms.fields(fixed["status"])
     # The default's step for skew is this times the standard error, and is the units' alone.
@@ -330,7 +330,7 @@ def _fields(
 ) -> dict[str, Any]:
     """Return what the core finds of a panel's marks, or of three columns of counts."""
     columns = panel.marks if panel.against is None else [*panel.marks, panel.against]
-    roled = design.columns_of(request, columns)
+    design_columns = design.columns_of(request, columns)
     try:
         (fields,), notes = _core.findings(
             request,
@@ -338,7 +338,7 @@ def _fields(
             are_marks=are_marks,
             random_raters=random_raters,
             against=panel.against,
-            **roled,
+            **design_columns,
         )
     except _core.BadValue:
         most, remedy = (1, MARK_REMEDY) if are_marks else (_core.MAX_FINDINGS, _COUNT_REMEDY)
@@ -348,8 +348,8 @@ def _fields(
             remedy = "pass nan_policy='omit' if that rater did not read that case"
             raise missing_error(columns, remedy=remedy) from None
         remedy = "pass nan_policy='omit' to drop such rows" if are_marks else "drop such rows"
-        raise missing_error([*columns, *roled.values()], remedy=remedy) from None
-    return fields | design_fields(request, roled, fields, notes)
+        raise missing_error([*columns, *design_columns.values()], remedy=remedy) from None
+    return fields | design_fields(request, design_columns, fields, notes)
 
 
 def _result(fields: dict[str, Any]) -> KappaResult:

@@ -146,14 +146,14 @@ def on_tables(kind: type[R], data: object, outcome: TableAxis, request: _core.Re
     notes["levels"] = fields.pop("levels", np.empty(0))
     if column.labels is not None and len(notes["levels"]):
         fields["levels"] = labels_of(column, notes["levels"])
-    made = finished(kind, fields)
-    if gaps.has_gaps(made):
-        _report(made, notes, column, range(tables.shape[-1]), {})
-    return made
+    result = finished(kind, fields)
+    if gaps.has_gaps(result):
+        _report(result, notes, column, range(tables.shape[-1]), {})
+    return result
 
 
 def _report(
-    made: OrdinalResult,
+    result: OrdinalResult,
     notes: dict[str, Any],
     outcome: Column,
     declared: Sequence[Any],
@@ -170,29 +170,31 @@ def _report(
         why_undefined = (
             f"no stratum has rows at two levels of {name}; merge strata, or leave them out"
         )
-    if not np.any(made.n):
+    if not np.any(result.n):
         weighted = " with weights above 0" if "weights" in design else ""
         why_undefined = f"there are no complete rows{weighted}; it needs some at two levels or more"
-    unit = "row" if made.n_clusters is None else "cluster"
-    if np.any(made._strata_are_units & (made.status == _NO_SE)):
+    unit = "row" if result.n_clusters is None else "cluster"
+    if np.any(result._strata_are_units & (result.status == _NO_SE)):
         unit = "stratum"
     why_no_se = f"there is only one {unit}; it needs more"
-    if np.any(made._units > 1):
+    if np.any(result._units > 1):
         why_no_se = f"one {unit} is in all the pairs, or has all their weight; collect more data"
-    is_lone = (made.status == _NO_SE) & (made._scarce_units == 1) & (made._scarce_level > 0)
-    if len(lone := np.flatnonzero(is_lone & (made._units > 1))):
+    is_lone = (result.status == _NO_SE) & (result._scarce_units == 1) & (result._scarce_level > 0)
+    if len(lone := np.flatnonzero(is_lone & (result._units > 1))):
         dataset = lone[0]
-        level = notes["levels"][np.ravel(made._scarce_level)[dataset] - 1]
-        place = tuple(map(int, np.unravel_index(dataset, np.shape(made.status) or 1)))
+        level = notes["levels"][np.ravel(result._scarce_level)[dataset] - 1]
+        place = tuple(map(int, np.unravel_index(dataset, np.shape(result.status) or 1)))
         label = (
-            place if made.labels is None else arrays.listed(made.labels[dataset : dataset + 1])[0]
+            place
+            if result.labels is None
+            else arrays.listed(result.labels[dataset : dataset + 1])[0]
         )
-        where = f" in dataset {label!r}" if np.ndim(made.status) else ""
+        where = f" in dataset {label!r}" if np.ndim(result.status) else ""
         why_no_se = (
             f"level {named([level])} of {name} is held by one {unit} only{where}; "
             "merge it with a neighbouring level, or collect more data"
         )
-    if made._measure == "bsa":
+    if result._measure == "bsa":
         met = notes["levels"]
         if len(met) and max(len(met), len(declared)) > 1:
             empty = sorted(set(declared).difference(met.tolist())) if declared else []
@@ -201,8 +203,8 @@ def _report(
         if (
             name == "outcome"
             and not declared
-            and np.any(made.n_levels > np.clip(made.n / 2, 3, 10))
+            and np.any(result.n_levels > np.clip(result.n / 2, 3, 10))
         ):
             swap = ". There are many levels: if indicator and outcome are swapped, swap them back"
             why_undefined, why_no_se = why_undefined + swap, why_no_se + swap
-    gaps.report(made, why_undefined, why_no_se)
+    gaps.report(result, why_undefined, why_no_se)

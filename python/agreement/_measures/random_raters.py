@@ -103,10 +103,10 @@ def _covariance(
 ) -> Array:
     """Return that of the pairs' interactions, as if each rater in each cluster were a unit."""
     raters, cells = max(map(max, places)) + 1, []
-    for result, own, part in zip(results, places, clusters, strict=True):
+    for result, rater_places, part in zip(results, places, clusters, strict=True):
         by_unit: Any = result._by_unit
-        sizes, count = by_unit["sizes"].ravel(), len(own)
-        labels = part["labels"][:, None].astype(np.int64) * raters + own
+        sizes, count = by_unit["sizes"].ravel(), len(rater_places)
+        labels = part["labels"][:, None].astype(np.int64) * raters + rater_places
         if labels.max(initial=0) >= 2**32:
             raise InputError("results has over 2**32 clusters times raters; compare fewer at once")
         # The core takes pseudovalues, whose variance it divides by their number.

@@ -43,10 +43,12 @@ def run_batch(plan: Plan, index: int, size: int) -> Batch:
     drawn = _draw(plan, index, size)
     results, tallies = _results(drawn, size), {}
     methods: dict[Key, object] = {}
-    for name, own in _options(plan.by_name, list(results)).items():
+    for name, options in _options(plan.by_name, list(results)).items():
         result = results[name]
-        criteria = Criteria(own["truth"], own["null"], plan.confidence_level, plan.alternative)
-        for asked in own["method"] or [None]:
+        criteria = Criteria(
+            options["truth"], options["null"], plan.confidence_level, plan.alternative
+        )
+        for asked in options["method"] or [None]:
             method = asked or result._default_method
             key: Any = name, getattr(method, "__name__", method)
             if methods.setdefault(key, method) != method:

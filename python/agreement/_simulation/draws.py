@@ -137,7 +137,7 @@ def draw_ordinal(
         indicators,
         outcome,
         key=stream_key(rng),
-        slopes=[_slope((own - least) / (1 - least), measure, frequencies) for own in truths],
+        slopes=[_slope((value - least) / (1 - least), measure, frequencies) for value in truths],
         cuts=special.ndtri(cuts).tolist() if outcome_icc else cuts,
         ends=ends,
         icc=icc,

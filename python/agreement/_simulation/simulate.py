@@ -184,11 +184,11 @@ def _is_list(given: object) -> bool:
 def _methods(given: Any, option: str) -> list[_Method]:
     if not (methods := given if _is_list(given) else [given]):
         raise InputError(f"{option} is {given!r}; list at least one method, or pass None")
-    for own in methods:
-        if not callable(own):
-            choice(own, option, ("guarded", *METHODS, None))
-        elif not hasattr(own, "__name__"):
-            raise TypeError(f"{option} holds {own!r}, which has no name; set its __name__")
+    for method in methods:
+        if not callable(method):
+            choice(method, option, ("guarded", *METHODS, None))
+        elif not hasattr(method, "__name__"):
+            raise TypeError(f"{option} holds {method!r}, which has no name; set its __name__")
     return list(methods)
 
 

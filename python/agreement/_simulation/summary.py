@@ -100,7 +100,7 @@ class Simulation:
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and all(
-            same(getattr(self, own.name), getattr(other, own.name)) for own in fields(self)
+            same(getattr(self, member.name), getattr(other, member.name)) for member in fields(self)
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -165,22 +165,24 @@ class Simulations(Mapping[Key, Simulation]):
         studies, width = self.values(), max((len(method) for _, method in self), default=0)
         columns = [
             ["name", *(str(name) for name, _ in self), ""],
-            [own.ljust(max(width, 6)) for own in ("method", *(method for _, method in self), "")],
-            ["undefined", *(str(own.n_undefined) for own in studies), "mcse <="],
+            [cell.ljust(max(width, 6)) for cell in ("method", *(method for _, method in self), "")],
+            ["undefined", *(str(study.n_undefined) for study in studies), "mcse <="],
         ]
         for name in _PRINTED:
-            if errors := [own.mcse[name] for own in studies if name in own.mcse]:
+            if errors := [study.mcse[name] for study in studies if name in study.mcse]:
                 worst = max((error for error in errors if not math.isnan(error)), default=math.nan)
-                values = [*(getattr(own, name) for own in studies), worst]
-                columns.append([name, *("-" if own is None else f"{own:.4f}" for own in values)])
-        title = f"{max((own.n_replicates for own in studies), default=0)} replicates"
+                values = [*(getattr(study, name) for study in studies), worst]
+                columns.append(
+                    [name, *("-" if value is None else f"{value:.4f}" for value in values)]
+                )
+        title = f"{max((study.n_replicates for study in studies), default=0)} replicates"
         return "\n".join([title, *aligned(list(map(list, zip(*columns, strict=True))))])
 
 
 def _columns(studies: Collection[Simulation]) -> dict[str, list[Any]]:
-    columns = {name: [getattr(own, name) for own in studies] for name in _COUNTS}
+    columns = {name: [getattr(study, name) for study in studies] for name in _COUNTS}
     for name in FIGURES:
-        values = (getattr(own, name) for own in studies)
+        values = (getattr(study, name) for study in studies)
         columns[name] = [math.nan if value is None else value for value in values]
-        columns[f"{name}_mcse"] = [own.mcse.get(name, math.nan) for own in studies]
+        columns[f"{name}_mcse"] = [study.mcse.get(name, math.nan) for study in studies]
     return columns

@@ -53,16 +53,16 @@ class Tally:
 
     def summary(self, n_replicates: int) -> Simulation:
         """Return the figures."""
-        found: dict[str, Any] = dict.fromkeys(FIGURES)
+        fields: dict[str, Any] = dict.fromkeys(FIGURES)
         mcse = {}
         with np.errstate(all="ignore"):
             for at, name in enumerate(self.figures):
                 values, errors = _STATISTICS.get(name, Moments.mean)(self.moments)
-                found[name], mcse[name] = float(values[at]), float(errors[at])
+                fields[name], mcse[name] = float(values[at]), float(errors[at])
         if kept := self.kept:
             joined = {name: np.concatenate([batch[name] for batch in kept]) for name in kept[0]}
-            found["replicates"] = frozen(joined)
-        return Simulation(n_replicates, self.n_undefined, self.n_degenerate, mcse=mcse, **found)
+            fields["replicates"] = frozen(joined)
+        return Simulation(n_replicates, self.n_undefined, self.n_degenerate, mcse=mcse, **fields)
 
 
 def judged(
@@ -101,8 +101,8 @@ def judged(
     values, counted = zip(*(quantities[name] for name in figures), strict=True)
     kept = []
     if keep:
-        own = {"estimate": estimate, "se": se, "low": low, "high": high, "status": status}
-        kept.append(own | {"pvalue": spread(_pvalues(result, method, criteria))})
+        replicates = {"estimate": estimate, "se": se, "low": low, "high": high, "status": status}
+        kept.append(replicates | {"pvalue": spread(_pvalues(result, method, criteria))})
     return Tally(
         figures,
         Moments.of(np.array(values), np.array(counted)),
@@ -143,8 +143,8 @@ def _limits(result: Result, method: Any, level: float) -> tuple[Array, Array]:
         return result.confidence_interval(level, method)
     limits = method(result, level)
     try:
-        low, high = (np.array(own, float) for own in limits)
-        low, high = (np.broadcast_to(own, result.estimate.shape) for own in (low, high))
+        low, high = (np.array(limit, float) for limit in limits)
+        low, high = (np.broadcast_to(limit, result.estimate.shape) for limit in (low, high))
     except (TypeError, ValueError):
         raise InputError(
             f"the method {method.__name__!r} returned {limits!r:.80}; return (low, high), each "
