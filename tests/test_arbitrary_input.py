@@ -58,6 +58,7 @@ def option(*usual):
 
 column = mostly(st.integers(0, 1).flatmap(lambda draw: columns if draw else tame), columns)
 usual_column = mostly(st.permutations([0, 0, 1, 1, 2, 2]), columns)
+table = column | arrays.arrays("q", (3, 3), elements=st.integers(0, 4), fill=st.nothing())
 COMMON = {"n_resamples": option(0, 1, 9), "rng": option(None, 1), "workers": option(None, 1, 2)}
 COMMON["n_resamples"] = COMMON["n_resamples"].filter(
     lambda n: not (isinstance(n, int) and 10**4 < n <= 10**9)
@@ -82,8 +83,8 @@ indicators = mostly(
 SIGNATURES = {
     ag.pk: ([column, usual_column], {}, ON_COLUMNS),
     ag.bsa: ([usual_column, column], {}, ON_COLUMNS | TIES),
-    ag.pk_table: ([column], {"outcome": option("rows", "columns")}, COMMON | DIRECTION),
-    ag.bsa_table: ([column], {"outcome": option("rows", "columns")}, COMMON | DIRECTION | TIES),
+    ag.pk_table: ([table], {"outcome": option("rows", "columns")}, COMMON | DIRECTION),
+    ag.bsa_table: ([table], {"outcome": option("rows", "columns")}, COMMON | DIRECTION | TIES),
     ag.free_response_kappa: ([column, usual_column, usual_column], {}, COMMON | CLUSTER),
     ag.free_response_kappa_findings: (
         [column, mostly(st.just([0, 1] * 3), columns)],
@@ -117,39 +118,60 @@ def attempt(function, *arguments, **options):
 
 
 @pytest.mark.parametrize("function", SIGNATURES)
-@settings(max_examples=400)
-@given(data=st.data())
-def test_every_measure(function, data):
+def test_every_measure(function):
+    calls, answers = collections.Counter(), collections.Counter()
+
+    def counted(called, *arguments, **options):
+        answer = attempt(called, *arguments, **options)
+        calls[called.__name__] += 1
+        answers[called.__name__] += answer is not None
+        return answer
+
+    @settings(max_examples=400)
+    @given(st.data())
+    def run(data):
+        check_measure(function, data, counted)
+
+    run()
+    if function in (ag.pk_table, ag.bsa_table):
+        # A table has no clusters, which `compare` needs.
+        del calls["compare"]
+    # Any one call may be refused, so a library that refused them all would otherwise pass.
+    for name, count in calls.items():
+        assert answers[name] >= count / 20, f"{name} refused nearly every call"
+
+
+def check_measure(function, data, counted):
     arguments, required, optional = SIGNATURES[function]
     options = data.draw(st.fixed_dictionaries(required, optional=optional))
-    result = attempt(function, *map(data.draw, arguments), **options)
+    result = counted(function, *map(data.draw, arguments), **options)
     if result is None:
         return
     assert str(result)
     json.dumps(result.to_dict(), allow_nan=False)
     if isinstance(result, ag.CutPoints):
-        attempt(result.classify, data.draw(columns))
+        counted(result.classify, data.draw(columns))
         return
     assert "se" in result.to_frame(backend=data.draw(st.sampled_from(["pandas", "polars"]))).columns
     if isinstance(result, ag.Comparison):
         return
-    if comparison := attempt(
+    if comparison := counted(
         ag.compare, result if result.labels is not None else {1: result, 2: result}
     ):
         assert str(comparison)
-    interval = attempt(
+    interval = counted(
         result.confidence_interval, **data.draw(st.fixed_dictionaries({}, optional=AFTERWARDS))
     )
     assert interval is None or not np.any(interval.low > interval.high)
     if isinstance(result, ag.KappaResult):
-        attempt(result.cohen_kappa, data.draw(columns))
+        counted(result.cohen_kappa, data.draw(columns))
     else:
-        test = attempt(
+        test = counted(
             result.test, data.draw(option(None, 0, 1)), data.draw(option("less", "two-sided"))
         )
         assert test is None or not np.any((test.pvalue < 0) | (test.pvalue > 1))
     method = data.draw(option("welch", "pooled", "normal"))
-    if difference := attempt(
+    if difference := counted(
         ag.compare_independent, result, data.draw(mostly(st.just(result), scalars)), method=method
     ):
         json.dumps(difference.to_dict(), allow_nan=False)
