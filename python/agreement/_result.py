@@ -15,7 +15,17 @@ from agreement._inference.methods import METHODS, Method
 from agreement._inference.raters import RaterTerms
 from agreement._inference.summary import HypothesisTest, Interval, Scale, Status, Summary
 from agreement._input.arrays import listed
-from agreement._types import Alternative, Array, Backend, Key, MethodName, Shape, TestName, Values
+from agreement._types import (
+    Alternative,
+    Array,
+    Backend,
+    Floats,
+    Key,
+    MethodName,
+    Shape,
+    TestName,
+    Values,
+)
 from agreement._values import frozen, name_text, plain, same, unwrapped
 
 R = TypeVar("R", bound="Result")
@@ -90,12 +100,12 @@ class Result:
     bootstrap_distribution: Array | None = None
     _acceleration: Values = None
     _units: Values
-    _comparisons: Values
+    _comparisons: Floats
     _row_share: Values = None
     _cluster_share: Values = None
     _confined_share: Values = None
-    _scarce_level: Values = field(default=0, compare=False)
-    _scarce_units: Values = field(default=0, compare=False)
+    _scarce_level: int | Array = field(default=0, compare=False)
+    _scarce_units: Floats = field(default=0, compare=False)
     # The clusters of a kappa, with those that have no findings and so are no units.
     _given_clusters: Values = field(default=0, compare=False)
     # The `RaterTerms` of random raters.

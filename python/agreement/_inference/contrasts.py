@@ -157,12 +157,12 @@ class Contrasts:
         other = a + b - self.reference
         return other - (other > self.reference)
 
-    def _summary_at(self, places: Values) -> Summary:
+    def _summary_at(self, places: int | Array) -> Summary:
         if self.on_same_rows and not np.ndim(places):
             return self.results[int(places)]._summary()
         return self.stacked.at(places)
 
-    def _between(self, a: Values, b: Values, **fields: Values) -> Difference:
+    def _between(self, a: int | Array, b: int | Array, **fields: Values) -> Difference:
         """Return the difference of the results at two places, or those of two arrays of places."""
         first, second = self._summary_at(a), self._summary_at(b)
         pair = self._among_all(a, b) if self.has_all else self._among_few(a, b)
@@ -170,7 +170,7 @@ class Contrasts:
         se, acceleration = (self.figures[name][..., pair] for name in ("se", "acceleration"))
         df, n, units = first.df, first.n, first.units
         status = np.maximum(first.status, second.status)
-        is_related: Values = True
+        is_related: bool | Array = True
         if not self.on_same_rows:
             shared = self.figures["shared"][..., pair].astype(np.int64)
             n, units, is_related = first.n + second.n, units + second.units - shared, shared > 0

@@ -86,7 +86,7 @@ class Difference(Result):
         )
         return classic if self._step_down is None else ("guarded", *classic)
 
-    def _summary(self, **figures: Values) -> Summary:
+    def _summary(self, **figures: Floats) -> Summary:
         return super()._summary(
             **{name[1:]: getattr(self, name) for name in _GUARD if self._step_down is not None}
         )

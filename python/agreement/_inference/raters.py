@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agreement._inference.summary import Status
-from agreement._types import Array, Values
+from agreement._types import Array, Floats, Values
 
 FEWEST_RATERS = 3
 
@@ -14,14 +14,14 @@ class RaterTerms(NamedTuple):
     """The terms of the jackknife over units and raters. A result keeps them along a last axis."""
 
     # The variance over units, and its degrees of freedom: those of fixed raters.
-    units: Values
-    units_df: Values
+    units: Floats
+    units_df: Floats
     # The variance over raters. The first variance also has its part `interaction`.
-    raters: Values
-    interaction: Values
+    raters: Floats
+    interaction: Floats
     # The raters who are in a pair; of a difference, the fewer, and those in both panels.
     count: Values
-    shared: Values
+    shared: Floats
 
     @classmethod
     def of(cls, stored: Array) -> "RaterTerms":
@@ -29,7 +29,7 @@ class RaterTerms(NamedTuple):
         return cls(*(stored[..., at] for at in range(len(cls._fields))))
 
     @np.errstate(all="ignore")
-    def se_and_df(self) -> tuple[Values, Values]:
+    def se_and_df(self) -> tuple[Array, Array]:
         """Return the standard error, and its whole degrees of freedom."""
         variance = self.units + np.maximum(self.raters - self.interaction, 0)
         # A few raters may be alike by chance. Uncapped, four who differ a lot covered down to 0.91.
@@ -41,7 +41,7 @@ class RaterTerms(NamedTuple):
             np.where(is_enough & (df < self.units_df), df, self.units_df),
         )
 
-    def fields(self, status: Values) -> dict[str, Any]:
+    def fields(self, status: int | Array) -> dict[str, Any]:
         """Return the fields that differ from those of fixed raters, which have this `status`."""
         se, df = self.se_and_df()
         stored = np.empty((*se.shape, len(self)))

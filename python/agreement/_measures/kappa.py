@@ -21,6 +21,7 @@ from agreement._result import Result, finished
 from agreement._types import (
     Array,
     Data,
+    Floats,
     MethodName,
     NanPolicy,
     OptionalData,
@@ -117,7 +118,7 @@ class KappaResult(Result):
     def _scale(self) -> Scale:
         return _SCALE
 
-    def _summary(self, **figures: Values) -> Summary:
+    def _summary(self, **figures: Floats) -> Summary:
         return super()._summary(successes=self.both)
 
     def _methods(self) -> tuple[MethodName, ...]:

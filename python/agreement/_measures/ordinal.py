@@ -16,7 +16,7 @@ from agreement._measures import gaps
 from agreement._measures.common import datasets_of, design_fields, labels_of
 from agreement._measures.inputs import count_missing, read_ordinal
 from agreement._result import Result, finished
-from agreement._types import Array, Direction, MethodName, TableAxis, Values
+from agreement._types import Array, Direction, Floats, MethodName, TableAxis, Values
 from agreement._values import frozen
 
 _NO_SE = int(Status.NO_SE)
@@ -55,7 +55,7 @@ class OrdinalResult(Result):
         }
         return tuple(word for word, applies in words.items() if applies)
 
-    def _summary(self, **figures: Values) -> Summary:
+    def _summary(self, **figures: Floats) -> Summary:
         if self._cluster_share is not None:
             figures = {
                 "confined_share": self._confined_share,

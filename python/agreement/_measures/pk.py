@@ -12,6 +12,7 @@ from agreement._types import (
     Average,
     Data,
     Direction,
+    Floats,
     MethodName,
     NanPolicy,
     OptionalData,
@@ -79,7 +80,7 @@ class Pairs:
     def _untied(self) -> Values:
         return self.concordant + self.discordant
 
-    def _net_over(self, pairs: Values) -> Values:
+    def _net_over(self, pairs: Floats) -> Values:
         with np.errstate(all="ignore"):
             return unwrapped(np.divide(self.concordant - self.discordant, pairs))
 
@@ -113,11 +114,11 @@ class PKResult(OrdinalResult):
     se1: Values
     se0: Values
     average: Average = "pairs"
-    _concordant: Values
-    _discordant: Values
-    _tied_indicator: Values
-    _tied_outcome: Values
-    _tied_both: Values
+    _concordant: Floats
+    _discordant: Floats
+    _tied_indicator: Floats
+    _tied_outcome: Floats
+    _tied_both: Floats
 
     _measure = "pk"
     _name = "P_K"

@@ -11,7 +11,7 @@ from agreement._inference.contrasts import Contrasts
 from agreement._inference.raters import RaterTerms
 from agreement._measures.kappa import KappaResult
 from agreement._result import Result
-from agreement._types import Array, Shape, Values
+from agreement._types import Array, Floats, Shape
 
 
 def random_kappas(results: Mapping[str, Result]) -> dict[str, KappaResult]:
@@ -71,7 +71,7 @@ def _terms(
     )
 
 
-def _of_pairs(values: list[Values]) -> list[Array]:
+def _of_pairs(values: list[Floats]) -> list[Array]:
     """Return a figure of the first and of the second result of each pair."""
     stacked = np.stack(np.broadcast_arrays(*values), -1)
     return [stacked[..., places] for places in np.triu_indices(len(values), 1)]

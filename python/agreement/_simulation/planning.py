@@ -14,7 +14,7 @@ from agreement._inference.raters import RaterTerms
 from agreement._inference.summary import Summary
 from agreement._lazy import special
 from agreement._result import Result
-from agreement._types import Alternative, Array, Values
+from agreement._types import Alternative, Array, Floats, Values
 
 MAX_UNITS = 10**9
 # A Fibonacci lattice of the unit square: the estimate's quantile, and its standard error's.
@@ -181,7 +181,7 @@ def _outcomes(study: Summary, truth: float, *, is_difference: bool) -> Summary:
     return study._replace(estimate=estimates, jackknife_estimate=estimates, se=se)
 
 
-def _spread(study: Summary, proportion: Values) -> Values:
+def _spread(study: Summary, proportion: Floats) -> Floats:
     return study.scale.slope(proportion) * np.sqrt(proportion * (1 - proportion))
 
 
