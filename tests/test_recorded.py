@@ -61,6 +61,8 @@ def follows_the_default(name):
 
 def has_changed(release, call, name):
     """Whether the changelog says that a figure is no longer that of a release."""
+    if release == "0.3.0":
+        return False
     if follows_the_default(name):
         return True
     owner, _, figure = name.rpartition(": ")
@@ -100,7 +102,7 @@ def test_stored_results_open_with_their_figures(release, state):
         stored = pickle.loads(record[state])
         figures = calls.figures(stored)
         for name, expected in expected_figures(release, call).items():
-            if release == "0.1.0" or not follows_the_default(name):
+            if release != "0.2.0" or not follows_the_default(name):
                 assert_same(figures[name], expected, f"{call}: {name}")
         again = pickle.loads(pickle.dumps(stored))
         assert (again, str(again)) == (stored, str(stored))

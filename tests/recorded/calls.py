@@ -167,7 +167,26 @@ def second_calls():
     yield "simulations", partial(ag.simulate, two_trials, 200, **options)
 
 
-CALLS = {"0.1.0": first_calls, "0.2.0": second_calls}
+def third_calls():
+    """Those that 0.3.0 added."""
+    x, y = sample(3, 50, 16, 90)
+    patient = np.arange(90) // 6
+    for average in ("strata", "rows"):
+        yield f"average {average}", partial(ag.pk, x, y, strata=patient, average=average)
+    two = {"a": x, "b": x + integers(6, 3, 16, 90)}
+    yield "runs", partial(ag.compare_paired, two, y, cluster=patient)
+    yield "own method", partial(ag.compare_paired, two, y, method="logit")
+    marks, patient = integers(12, 2, 9, 200), integers(3, 20, 200)
+    findings = partial(ag.free_response_kappa_findings, cluster=patient)
+    for raters in ("fixed", "random"):
+        panel = partial(findings, *marks[:4], raters=raters)
+        yield f"panel {raters}", panel
+        yield f"against {raters}", partial(panel, against=marks[8])
+        both = {"first": panel(), "second": findings(*marks[4:8], raters=raters)}
+        yield f"modalities {raters}", partial(ag.compare, both)
+
+
+CALLS = {"0.1.0": first_calls, "0.2.0": second_calls, "0.3.0": third_calls}
 
 
 def figures(result):
