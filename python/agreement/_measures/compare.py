@@ -115,7 +115,7 @@ def _by_cluster(
             raise InputError(
                 f"{name} has no clusters, so what it shares with the others is unknown; pass "
                 "cluster= (row numbers, if rows are independent), or use compare_paired for the "
-                "same rows, or by= or compare_independent for separate groups"
+                "same rows, or by= or compare_independent for separate groups or tables"
             )
         if result._by_unit is None:
             raise InputError(
