@@ -144,22 +144,6 @@ impl Grid {
         self.without_gap(key).wrapping_sub(self.origin) as u64 >> self.shift
     }
 
-    /// The same grid for the keys' upper halves, if those alone count, as for most floats. Twice as many
-    /// of them fit a vector.
-    #[inline(always)]
-    pub fn of_upper_halves(self) -> Option<impl Fn(i64) -> u32> {
-        let (shift, last) = (self.shift.checked_sub(32)?, self.last as u32);
-        let (gap, origin) = ((self.gap >> 32) as i32, (self.origin >> 32) as i32);
-        // Rounding may take a key just past either end.
-        Some(inlined!(move |key: i64| {
-            let upper = (key >> 32) as i32;
-            let place = (upper - upper.min(gap).max(-gap))
-                .max(origin)
-                .wrapping_sub(origin);
-            (place as u32 >> shift).min(last)
-        }))
-    }
-
     /// The slot of a key that was read anew, and so may have been overwritten meanwhile.
     #[inline(always)]
     pub fn checked_slot(self, key: i64) -> u32 {
@@ -176,4 +160,25 @@ impl Grid {
     fn without_gap(self, key: i64) -> i64 {
         key.wrapping_sub(key.min(self.gap).max(-self.gap))
     }
+}
+
+/// Prefixes of so many `bits` from the keys' upper halves, twice as many of which fit a vector.
+/// `None` unless those halves alone can fill them and no exact grid would do, as for most floats.
+#[inline(always)]
+pub fn slots_of_upper_halves(keys: &[i64], bits: u32) -> Option<impl Fn(i64) -> u32> {
+    let (mut least, mut most, mut nearest, mut lower) = (i32::MAX, i32::MIN, u32::MAX, 0);
+    for &key in keys {
+        let upper = (key >> 32) as i32;
+        (least, most, lower) = (least.min(upper), most.max(upper), lower | key as u32);
+        nearest = nearest.min(upper.unsigned_abs().wrapping_sub(1));
+    }
+    // An eighth of a float's binade on either side keeps zero apart from its neighbours.
+    let gap = nearest.saturating_sub(1 << 17).min(i32::MAX as u32) as i32;
+    let without_gap = inlined!(move |upper: i32| upper - upper.min(gap).max(-gap));
+    let origin = without_gap(least);
+    let last = without_gap(most).wrapping_sub(origin) as u32;
+    let shift = (u32::BITS - last.leading_zeros()).checked_sub(bits)?;
+    (lower != 0).then_some(inlined!(move |key: i64| {
+        without_gap((key >> 32) as i32).wrapping_sub(origin) as u32 >> shift
+    }))
 }

@@ -16,7 +16,7 @@ mod table;
 use std::ops::Range;
 
 pub use self::codes::{Codes, Distinct, add_counts, count, starts_of};
-pub use self::grid::{Extent, Grid};
+pub use self::grid::{Extent, Grid, slots_of_upper_halves};
 pub use self::groups::{Groups, group_tasks, span_of};
 pub use self::table::ContingencyTable;
 use crate::error::Result;

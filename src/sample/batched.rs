@@ -35,6 +35,8 @@ pub struct Batched {
     weights: Option<Weights>,
     pub cluster: Option<Labels>,
     pub strata: Option<Labels>,
+    /// Whether the keys of the columns that all datasets share are still as they were read.
+    are_intact: bool,
     /// Nonzero at each row to leave out.
     struck: Vec<i64>,
     /// The words to sort, but for their prefixes.
@@ -175,8 +177,12 @@ impl Batched {
                 .chain(sources.indicators.iter().zip(&mut self.indicators)),
         );
 
+        let are_intact = std::mem::take(&mut self.are_intact);
         let (struck, mut any_struck) = (resized(&mut self.struck, WIDTH * len)?, false);
         for (at, (column, keys)) in columns.iter_mut().enumerate() {
+            if are_intact && column.is_shared() {
+                continue;
+            }
             let keys = resized(keys, WIDTH * len)?;
             let mut is_missing = rows.is_none() && column.read_datasets(first, keys);
             for (lane, (keys, &rows)) in keys.chunks_mut(len).zip(rows.iter().flatten()).enumerate()
@@ -227,7 +233,8 @@ impl Batched {
             }
         }
 
-        self.code_labels(sources, rows.is_none() && !any_struck)?;
+        self.are_intact = rows.is_none() && !any_struck;
+        self.code_labels(sources)?;
         self.order(sources)
     }
 
@@ -250,13 +257,18 @@ impl Batched {
         self.longest_run = longest
             .filter(|&rows| may_run && rows <= LONGEST_RUN)
             .map(|rows| rows as usize);
-        if self.longest_run.is_some() {
-            self.network
-                .levels(&self.words, packing, &mut self.level_of_row)?;
-        }
+        let mut levels = resized(
+            &mut self.level_of_row,
+            self.longest_run.map_or(0, |_| self.len),
+        )?;
         for (keys, order) in self.indicators.iter().zip(&mut self.orders) {
-            self.network
-                .sort((keys, &self.words), packing, self.sizes, order)?;
+            self.network.sort(
+                (keys, &self.words),
+                packing,
+                self.sizes,
+                order,
+                std::mem::take(&mut levels),
+            )?;
             if let (Some(clusters), None) = (&self.cluster, self.longest_run) {
                 self.network.regroup(&clusters.of_row, packing, order)?;
             }
@@ -264,14 +276,13 @@ impl Batched {
         Ok(true)
     }
 
-    /// With `are_whole`, every lane has all rows of its dataset.
-    fn code_labels(&mut self, sources: &Sources, are_whole: bool) -> Result<()> {
+    fn code_labels(&mut self, sources: &Sources) -> Result<()> {
         for (labels, column) in [
             (&mut self.cluster, sources.cluster),
             (&mut self.strata, sources.strata),
         ] {
             if let (Some(labels), Some(column)) = (labels, column) {
-                let are_shared = column.is_shared() && are_whole;
+                let are_shared = column.is_shared() && self.are_intact;
                 if !(std::mem::replace(&mut labels.are_shared, are_shared) && are_shared) {
                     labels.code(self.sizes, self.len, &mut self.sorter)?;
                 }

@@ -5,7 +5,7 @@ use fearless_simd::{Simd, SimdBase, SimdInt, SimdMask, u32x8};
 use super::Regrouped;
 use crate::error::Result;
 use crate::order::across::{self, LONGEST, Words};
-use crate::order::{Extent, Grid, TIED};
+use crate::order::{Extent, Grid, TIED, slots_of_upper_halves};
 
 use crate::runtime::lanes::inlined;
 use crate::runtime::memory::resized;
@@ -58,13 +58,14 @@ pub struct BatchedSorter {
 
 impl BatchedSorter {
     /// `keys` are the indicator's and `others` the words but for their prefixes, each lane's after the
-    /// last one's. A lane has `sizes` rows, and then padding.
+    /// last one's. A lane has `sizes` rows, and then padding. Any `levels` get that of each row.
     pub fn sort(
         &mut self,
         (keys, others): (&[i64], &[u32]),
         packing: Packing,
         sizes: [usize; WIDTH],
         order: &mut Order,
+        levels: &mut [Index],
     ) -> Result<()> {
         let (len, suffix) = (keys.len() / WIDTH, packing.suffix());
         let words: &mut [Words; LONGEST] = resized(&mut self.words, LONGEST)?
@@ -76,14 +77,20 @@ impl BatchedSorter {
             resized(&mut order.row_at, len)?,
         );
         vectorized!(simd => {
-            let exact = Grid::exact(Extent::of(keys));
-            let grid = exact.coarsened(u32::BITS - packing.stratum - suffix);
-            let is_exact = grid.is_as_fine_as(exact);
-            match grid.of_upper_halves().filter(|_| !is_exact) {
-                Some(slot) => add_prefixes(datasets, (keys, others), suffix, slot),
-                None => add_prefixes(datasets, (keys, others), suffix, inlined!(|key| grid.slot(key) as u32)),
+            let (bits, mut is_exact) = (u32::BITS - packing.stratum - suffix, false);
+            if let Some(slot) = slots_of_upper_halves(keys, bits) {
+                add_prefixes(datasets, (keys, others), suffix, slot);
+            } else {
+                let exact = Grid::exact(Extent::of(keys));
+                let grid = exact.coarsened(bits);
+                add_prefixes(datasets, (keys, others), suffix, inlined!(|key| grid.slot(key) as u32));
+                is_exact = grid.is_as_fine_as(exact);
             }
             across::transpose(simd, datasets, &mut words[..len]);
+            let mask = (1 << packing.level) - 1;
+            for (levels, words) in levels.iter_mut().zip(&*words) {
+                *levels = (u32x8::load_array(simd, words.0) & mask).to_array();
+            }
             across::sort(simd, words, len);
             let [firsts, lasts] = unpack(simd, words, (packing, sizes), entries, row_at);
             // Neighbours that have one prefix may have different keys.
@@ -94,28 +101,6 @@ impl BatchedSorter {
                     repair(lane, keys, packing, &words[span], [entries, row_at], datasets);
                     keep_exact_ties(lane, keys, entries, row_at);
                 }
-            }
-        });
-        Ok(())
-    }
-
-    /// The level of each row, from the words as [`Self::sort`] takes them.
-    pub fn levels(
-        &mut self,
-        others: &[u32],
-        packing: Packing,
-        levels: &mut Vec<Index>,
-    ) -> Result<()> {
-        let len = others.len() / WIDTH;
-        let (words, levels) = (
-            &mut resized(&mut self.words, LONGEST)?[..len],
-            resized(levels, len)?,
-        );
-        let mask = (1 << packing.level) - 1;
-        vectorized!(simd => {
-            across::transpose(simd, others, words);
-            for (levels, words) in levels.iter_mut().zip(&*words) {
-                *levels = (u32x8::load_array(simd, words.0) & mask).to_array();
             }
         });
         Ok(())
