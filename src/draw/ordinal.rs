@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayViewMut2, Axis};
+use ndarray::{ArrayViewMut1, ArrayViewMut2, Axis};
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::StandardNormal;
 
 use super::{CHUNK, stream};
 use crate::error::Result;
-use crate::runtime::memory::cleared;
+
 use crate::runtime::simd::vectorized;
 use crate::runtime::threads::{Threads, take};
 
@@ -52,12 +52,12 @@ impl OrdinalModel<'_> {
         let chunks = indicators.axis_chunks_iter_mut(Axis(1), CHUNK);
         threads.each(
             chunks.zip(outcome.chunks_mut(CHUNK)).enumerate(),
-            &mut (Chunk::default(), Vec::new()),
-            |(chunk, scratch), (index, (indicators, outcome))| {
+            &mut Chunk::default(),
+            |chunk, (index, (indicators, outcome))| {
                 chunk.index = index;
                 self.find_units(chunk, index * CHUNK..index * CHUNK + outcome.len());
                 self.draw_outcome(chunk, outcome);
-                self.draw_indicators(chunk, cleared(scratch, outcome.len())?, outcome, indicators);
+                self.draw_indicators(chunk, outcome, indicators);
                 Ok(())
             },
         )?;
@@ -101,25 +101,29 @@ impl OrdinalModel<'_> {
     fn draw_indicators(
         &self,
         chunk: &mut Chunk,
-        totals: &mut [f64],
         outcome: &[i64],
         mut indicators: ArrayViewMut2<f64>,
     ) {
-        for (column, noise) in indicators.rows_mut().into_iter().enumerate() {
-            let noise = noise.into_slice().expect("rows are contiguous");
+        let rows = indicators.rows_mut().into_iter();
+        let mut noises: Vec<_> = rows.filter_map(ArrayViewMut1::into_slice).collect();
+        for (column, noise) in noises.iter_mut().enumerate() {
             self.draw_normals(chunk, 1 + column, self.icc, noise);
-            vectorized!(for (total, value) in totals.iter_mut().zip(&*noise) {
-                *total += value;
-            });
         }
         // The symmetric root of the correlation matrix has one value on its diagonal and one off it.
         let count = self.slopes.len() as f64;
         let specific = (1.0 - self.correlation).sqrt();
         let shared = ((1.0 + (count - 1.0) * self.correlation).max(0.0).sqrt() - specific) / count;
-        for (values, &slope) in indicators.rows_mut().into_iter().zip(self.slopes) {
-            let values = values.into_slice().expect("rows are contiguous");
-            vectorized!(mix(values, totals, outcome, [slope, specific, shared]));
-        }
+        let ((groups, rest), model) = (
+            outcome.as_chunks::<GROUP>(),
+            (self.slopes, specific, shared),
+        );
+        vectorized!(mix(&mut noises, 0, groups, model));
+        mix(
+            &mut noises,
+            groups.len() * GROUP,
+            rest.as_chunks::<1>().0,
+            model,
+        );
     }
 
     /// Standard normals, of whose variance `icc` is their unit's.
@@ -177,10 +181,29 @@ fn cut(cuts: &[f64], outcome: &mut [i64]) {
     }
 }
 
+/// Turns the independent noises from `first` on into indicators, `N` rows at a time.
 #[inline(always)]
-fn mix(noise: &mut [f64], totals: &[f64], outcome: &[i64], [slope, specific, shared]: [f64; 3]) {
-    for ((value, total), &level) in noise.iter_mut().zip(totals).zip(outcome) {
-        *value = slope * f64::from(level as i32) + specific * *value + shared * total;
+fn mix<const N: usize>(
+    noises: &mut [&mut [f64]],
+    first: usize,
+    outcome: &[[i64; N]],
+    (slopes, specific, shared): (&[f64], f64, f64),
+) {
+    for (start, levels) in (first..).step_by(N).zip(outcome) {
+        let (mut totals, mut steps) = ([0.0; N], [0.0; N]);
+        for (step, &level) in steps.iter_mut().zip(levels) {
+            *step = f64::from(level as i32);
+        }
+        for noise in &*noises {
+            for (total, value) in totals.iter_mut().zip(&noise[start..][..N]) {
+                *total += value;
+            }
+        }
+        for (noise, &slope) in noises.iter_mut().zip(slopes) {
+            for (at, value) in noise[start..][..N].iter_mut().enumerate() {
+                *value = slope * steps[at] + specific * *value + shared * totals[at];
+            }
+        }
     }
 }
 
