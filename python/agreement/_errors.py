@@ -69,7 +69,7 @@ def shown(values: Sequence[object]) -> str:
 
 def real(value: object, name: str, low: float, high: float, *, closed: bool = True) -> float:
     """Return an option that must be a number from `low` to `high`."""
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, (float, int, numbers.Real)):
         raise TypeError(f"{name} is {value!r}; pass a number")
     number: Any = value
     if not (low <= number <= high if closed else low < number < high):
