@@ -2,6 +2,7 @@
 
 import _thread
 import itertools
+import signal
 import threading
 
 import numpy as np
@@ -145,7 +146,10 @@ def test_impossible_findings_are_refused(options):
 
 
 @pytest.mark.parametrize("name", ["draw_ordinal", "draw_findings"])
-def test_an_interrupt_stops_the_drawing(name, monkeypatch):
+def test_an_interrupt_stops_the_drawing(name, monkeypatch, request):
+    # A shell leaves SIGINT ignored in a job that it starts in the background.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     native, arrays = getattr(ag._core, name), []
 
     def interrupted(values, *others, **options):
