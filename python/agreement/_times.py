@@ -22,6 +22,8 @@ class Time(NamedTuple):
 
 def comparable(label: Any) -> Any:
     """Return a time as a `Time`, and any other label as it is. A date is its midnight."""
+    if type(label) in (int, float, str):
+        return label
     if isinstance(label, (np.datetime64, np.timedelta64)):
         unit = np.datetime_data(label.dtype)[0]
         unit = unit if unit in ATTOSECONDS else "D" if label.dtype.kind == "M" else "s"
