@@ -1,6 +1,6 @@
 """The pairs of a comparison's results, by their places, and the method that serves them all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from agreement._inference.methods import lacks_resamples
 from agreement._inference.multiple import adjusted, symmetric
 from agreement._inference.summary import Status, Summary
 from agreement._result import RESAMPLED, Result
-from agreement._types import Adjust, Array, MethodName, Shape, TestName, Values
+from agreement._types import Adjust, Array, Floats, MethodName, Shape, TestName, Values
 from agreement._values import frozen, unwrapped
 
 # With a reference and more results than this, nothing that takes all their pairs is done unasked.
@@ -35,6 +35,23 @@ def method_of_result(result: Result, method: MethodName | None) -> MethodName | 
     if meant in RESAMPLED and result.bootstrap_distribution is None:
         raise lacks_resamples(meant)
     return None if meant == methods[0] else meant
+
+
+def of_pairs(values: Sequence[Floats]) -> list[Array]:
+    """Return a figure of the first and of the second result of each pair."""
+    stacked = np.stack(np.broadcast_arrays(*values), -1)
+    return [stacked[..., places] for places in np.triu_indices(len(values), 1)]
+
+
+def independent_contrasts(results: Iterable[Result]) -> dict[str, Array]:
+    """Return what the core would of all pairs of results that share no units."""
+    se = np.hypot(*of_pairs([result.se for result in results]))
+    return {
+        "se": se,
+        "acceleration": se * np.nan,
+        "covariance": se * 0,
+        "shared": np.zeros(se.shape),
+    }
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 from agreement import _core
 from agreement._errors import InputError
 from agreement._inference.comparison import MAX_RESULTS, Comparison, check_options, comparison
+from agreement._inference.contrasts import independent_contrasts
 from agreement._measures.comparable import check_one_measure, shared_labels
 from agreement._measures.matching import common_codes
 from agreement._measures.random_raters import random_contrasts, random_kappas
@@ -86,23 +87,12 @@ def compare(
     if kappas := random_kappas(quoted):
         contrasts = random_contrasts(kappas, clusters, shape)
     elif clusters is None:
-        contrasts = _independent(np.array([result.se for result in named.values()]))
+        contrasts = independent_contrasts(named.values())
     else:
         contrasts = _core.contrasts(clusters, shape=shape)
     return comparison(
         named, contrasts, adjust, reference=reference, method=method, _on_same_rows=False
     )
-
-
-def _independent(errors: Array) -> dict[str, Array]:
-    first, second = errors[np.array(np.triu_indices(len(errors), 1))]
-    se = np.hypot(first, second)
-    return {
-        "se": se,
-        "acceleration": se * np.nan,
-        "covariance": se * 0,
-        "shared": np.zeros(len(se)),
-    }
 
 
 def _by_cluster(

@@ -7,11 +7,11 @@ import numpy as np
 
 from agreement import _core
 from agreement._errors import InputError
-from agreement._inference.contrasts import Contrasts
+from agreement._inference.contrasts import Contrasts, independent_contrasts, of_pairs
 from agreement._inference.raters import RaterTerms
 from agreement._measures.kappa import KappaResult
 from agreement._result import Result
-from agreement._types import Array, Floats, Shape
+from agreement._types import Array, Shape
 
 
 def random_kappas(results: Mapping[str, Result]) -> dict[str, KappaResult]:
@@ -34,13 +34,12 @@ def random_contrasts(
     """Return the contrasts of all pairs, given their `clusters`, or None if they share no units."""
     fixed: list[Result] = [kappa._with_fixed_raters() for kappa in kappas.values()]
     if clusters is None:
-        se = np.hypot(*_of_pairs([result.se for result in fixed]))
-        contrasts = {"se": se, "acceleration": se * np.nan, "shared": np.zeros(se.shape)}
+        contrasts = independent_contrasts(fixed)
     else:
         contrasts = _core.contrasts(clusters, shape=shape)
     pairs = Contrasts(fixed, contrasts, None, None, on_same_rows=False).every()
     fields = _terms(kappas, pairs.se, pairs.df, clusters).fields(pairs.status)
-    first, second = _of_pairs([kappa.se**2 for kappa in kappas.values()])
+    first, second = of_pairs([kappa.se**2 for kappa in kappas.values()])
     covariance = (first + second - fields["se"] ** 2) / 2
     return contrasts | {"covariance": covariance, "rater_terms": fields["_rater_terms"]}
 
@@ -58,7 +57,7 @@ def _terms(
     products, shared = influences @ influences.mT, is_present @ is_present.mT
     a, b = np.triu_indices(len(results), 1)
     terms = [result._terms() for result in results]
-    interaction = sum(_of_pairs([term.interaction for term in terms]))
+    interaction = sum(of_pairs([term.interaction for term in terms]))
     if clusters is not None and len(results) > 1:
         interaction = interaction - 2 * _covariance(results, places, clusters, se.shape[:-1])
     return RaterTerms(
@@ -66,15 +65,9 @@ def _terms(
         units_df=df,
         raters=np.maximum(products[..., a, a] + products[..., b, b] - 2 * products[..., a, b], 0),
         interaction=np.maximum(interaction, 0),
-        count=np.minimum(*_of_pairs([term.count for term in terms])),
+        count=np.minimum(*of_pairs([term.count for term in terms])),
         shared=shared[..., a, b],
     )
-
-
-def _of_pairs(values: list[Floats]) -> list[Array]:
-    """Return a figure of the first and of the second result of each pair."""
-    stacked = np.stack(np.broadcast_arrays(*values), -1)
-    return [stacked[..., places] for places in np.triu_indices(len(values), 1)]
 
 
 def _places(kappas: Mapping[str, KappaResult]) -> list[list[int]]:
