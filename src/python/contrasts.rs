@@ -20,12 +20,11 @@ pub struct ByCluster<'py> {
 }
 
 #[pyfunction]
-#[pyo3(signature = (results, *, shape, reference = None))]
+#[pyo3(signature = (results, *, shape))]
 pub fn contrasts<'py>(
     py: Python<'py>,
     results: Vec<ByCluster<'py>>,
     shape: Vec<usize>,
-    reference: Option<usize>,
 ) -> PyResult<Bound<'py, PyDict>> {
     fn flat<'a, T: numpy::Element>(array: &'a Array) -> PyResult<&'a [T]> {
         Ok(view::<T, Ix1>(array)?.to_slice().unwrap_or_default())
@@ -39,8 +38,11 @@ pub fn contrasts<'py>(
         })
     });
     let (finished, count) = (finished.collect::<PyResult<Vec<_>>>()?, results.len());
-    let pairing = Pairing { count, reference };
-    let cost = reference.map_or(count, |_| 2)
+    let pairing = Pairing {
+        count,
+        reference: None,
+    };
+    let cost = count
         * finished
             .iter()
             .map(|result| result.labels.len())
