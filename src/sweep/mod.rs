@@ -10,7 +10,7 @@ mod spans;
 use fearless_simd::{Simd, f64x8};
 
 pub use self::peers::PeerTable;
-pub use self::ranker::Ranker;
+pub use self::ranker::{BRANCHES, Ranker};
 pub use self::spans::{Partners, Span, in_spans};
 use crate::error::Result;
 use crate::runtime::lanes::{Indices, Lanes, inlined};

@@ -6,8 +6,8 @@ use crate::runtime::memory::refill;
 use crate::runtime::threads::take;
 use crate::sample::Rows;
 
-/// A tree is a step shallower for so many times fewer levels.
-const BRANCHES: usize = 16;
+/// Those of a tree's node. It is a step shallower for so many times fewer levels.
+pub const BRANCHES: usize = 16;
 
 #[derive(Default)]
 pub struct Ranker {

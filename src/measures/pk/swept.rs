@@ -3,13 +3,13 @@
 use fearless_simd::{Simd, f64x8};
 
 use super::levels::{LevelCounts, Levels};
-use super::tree::{BRANCHES, Counts, Higher, Node, Root, Tree, Weights, lay_out};
+use super::tree::{Counts, Higher, Node, Root, Tree, Weights, lay_out};
 use crate::error::Result;
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::cleared;
 use crate::runtime::simd::{Stored, vectorized};
 use crate::sample::MOST_BATCHED_LEVELS;
-use crate::sweep::{Partners, Ranker, Span, Sums};
+use crate::sweep::{BRANCHES, Partners, Ranker, Span, Sums};
 
 /// One thread's memory for trees.
 #[derive(Default)]

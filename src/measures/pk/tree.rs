@@ -11,9 +11,7 @@ use crate::runtime::lanes::{Lanes, WHOLE};
 use crate::runtime::memory::prefetch;
 use crate::runtime::simd::Stored;
 use crate::sample::Rows;
-use crate::sweep::{Ends, Sums};
-
-pub const BRANCHES: usize = 16;
+use crate::sweep::{BRANCHES, Ends, Sums};
 
 /// A tree of more nodes leaves the nearest caches.
 const CACHED_NODES: usize = 2048;
