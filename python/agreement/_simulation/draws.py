@@ -204,10 +204,8 @@ def _array(data: Any) -> Array:
 
 def _frequencies(levels: Any) -> tuple[float, ...]:
     if isinstance(levels, numbers.Number) or not np.iterable(levels):
-        count = _core.integer(levels, "levels", 2)
-        if count <= MAX_LEVELS:
-            return (1 / count,) * count
-        levels = [1] * (MAX_LEVELS + 1)
+        count = _level_count(_core.integer(levels, "levels", 2))
+        return (1 / count,) * count
     given = _array(levels)
     if (
         given.dtype.kind not in "iuf"
@@ -217,9 +215,14 @@ def _frequencies(levels: Any) -> tuple[float, ...]:
         raise InputError(
             f"levels is {levels!r}; pass their number, or a frequency above 0 for each level"
         )
-    if not 2 <= len(given) <= MAX_LEVELS:
-        raise InputError(f"levels must give from 2 to {MAX_LEVELS} levels; pass that many")
+    _level_count(len(given))
     return tuple((given / given.sum(dtype=float)).tolist())
+
+
+def _level_count(count: int) -> int:
+    if not 2 <= count <= MAX_LEVELS:
+        raise InputError(f"levels must give from 2 to {MAX_LEVELS} levels; pass that many")
+    return count
 
 
 def _lengths(rows: Any, units: int) -> tuple[int | Array, int]:
