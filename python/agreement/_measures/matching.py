@@ -49,8 +49,6 @@ def count_shared(first: Array, second: Array) -> int:
 
 
 def _plain(label: object) -> object:
-    if type(label) is str:
-        return label
     return tuple(map(_plain, label)) if isinstance(label, tuple) else comparable(label)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from agreement._errors import InputError
 from agreement._inference.summary import Status
-from agreement._result import Result
+from agreement._result import RESAMPLED, Result
 from agreement._simulation.moments import Moments
 from agreement._simulation.summary import FIGURES, Simulation
 from agreement._types import Alternative, Array, TestName
@@ -160,7 +160,7 @@ def _limits(result: Result, method: Any, level: float) -> tuple[Array, Array]:
 
 def _pvalues(result: Result, method: TestName | OwnInterval, criteria: Criteria) -> Array:
     null = result._scale().chance if criteria.null is None else criteria.null
-    if null is None or callable(method) or method in ("percentile", "bca"):
+    if null is None or callable(method) or method in RESAMPLED:
         return np.full(len(result.estimate), np.nan)
     pvalues: Array = result.test(null, criteria.alternative, method).pvalue
     return pvalues
