@@ -105,3 +105,88 @@ def test_a_fork_hook_that_holds_what_an_import_needs(lock):
         assert os.waitpid(child, 0)[1] == 0 and result.confidence_interval()
     """
     assert run(code, prelude="") == ""
+
+
+# Between them, these reach everything that the core or its libraries set up on first use.
+FIRST_CALLS = """
+import ctypes, os, signal, sys, threading, time
+import numpy as np
+import agreement as ag
+
+holding_the_gil = ctypes.PyDLL(None)
+x, y = np.sin(np.arange(24)), np.arange(24) % 3
+ids, marks = sorted("abcdef" * 4), np.arange(96).reshape(4, 24) % 5 % 2
+calls = [
+    lambda: ag.pk(x, y),
+    lambda: ag.bsa([x, -x], y, ties="strict", direction="decreasing", pseudovalues=np.True_),
+    lambda: ag.pk(x, y, strata=ids, average="rows", weights=1 + y, n_resamples=9),
+    lambda: ag.compare_paired({"a": x, "b": x + y}, y, cluster=ids),
+    lambda: ag.compare(ag.pk(x, y, cluster=ids, by=x > 0)),
+    lambda: ag.pk_table([[3, 1], [1, 3]], outcome="rows"),
+    lambda: ag.level_areas(x.astype(np.longdouble) / 3, y),
+    lambda: ag.cut_points(x, y),
+    lambda: ag.free_response_kappa(3, 4, 5),
+    lambda: ag.free_response_kappa_findings(*marks, cluster=ids, raters="random"),
+    lambda: ag.draw_ordinal(0.8, 9, levels=3),
+    lambda: ag.draw_findings(0.8, 9),
+    lambda: ag.simulate(lambda rng, size: ag.pk(rng.random((size, 24)), y), 9, truth=0.5),
+    lambda: ag.pk(x, y, n_resamples=99).confidence_interval(method="bca"),
+    lambda: ag.pk(x > 0, y).test(method="independence"),
+    lambda: refused([1, None], [0, 1]),
+    lambda: refused(x, y[1:]),
+    lambda: refused(x, y, direction="up"),
+    lambda: refused(x, y, workers="all"),
+    lambda: refused(x, y, pseudovalues=1),
+]
+
+def refused(*columns, **options):
+    try:
+        ag.pk(*columns, **options)
+    except (ag.InputError, TypeError) as error:
+        return error
+
+def in_a_child(calls):
+    "Whether they all end well. This keeps the GIL, so no other thread moves meanwhile."
+    if not (child := os.fork()):
+        signal.alarm(20)
+        os._exit(0 if all(str(call()) != "None" for call in calls) else 1)
+    status = ctypes.c_int()
+    return holding_the_gil.waitpid(child, ctypes.byref(status), 0) == child and not status.value
+"""
+
+
+def test_forking_wherever_a_first_call_lets_go_of_the_gil():
+    code = """
+        import numpy.random, scipy.special
+        # On one core, a thread of the lowest priority gives way as soon as it lets go of the GIL.
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        sys.setswitchinterval(60)
+        done = []
+        def first_calls():
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+            done.extend(str(call()) for call in calls)
+        thread = threading.Thread(target=first_calls, daemon=True)
+        thread.start()
+        while thread.is_alive():
+            # The thread now runs on until it needs the GIL again.
+            holding_the_gil.usleep(1000)
+            assert in_a_child(calls[len(done) :][:1]), len(done)
+            time.sleep(1e-5)
+        assert len(done) == len(calls)
+    """
+    run(code, prelude=FIRST_CALLS)
+
+
+def test_forking_while_another_thread_computes_an_attribute():
+    code = """
+        first, second = (ag.pk(x, y, n_resamples=9) for _ in range(2))
+        inside = threading.Event()
+        def pause(frame, event, _):
+            if frame.f_code.co_name == "bootstrap_se":
+                inside.set()
+                time.sleep(60)
+        threading.settrace(pause)
+        threading.Thread(target=lambda: first.bootstrap_se, daemon=True).start()
+        assert inside.wait(30) and in_a_child([lambda: second.bootstrap_se])
+    """
+    run(code, prelude=FIRST_CALLS)

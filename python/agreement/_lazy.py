@@ -1,4 +1,4 @@
-"""Imports that are too slow for start-up, made so that a fork cannot catch one half done."""
+"""Imports and attributes that are made on first use, so that no fork catches one half done."""
 
 import contextlib
 import importlib
@@ -8,6 +8,7 @@ import logging  # noqa: F401
 import os
 import sys
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 # Some other hook may hold what an import needs, so a fork waits no longer than so many seconds.
@@ -57,11 +58,26 @@ class _Module:
         return value
 
 
+class _CachedProperty:
+    """That of functools has, in Python 3.11, one lock for all instances, which a child inherits."""
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: object, _: object = None) -> Any:
+        if instance is None:
+            return self
+        return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+
+
 if TYPE_CHECKING:
+    from functools import cached_property  # noqa: TID251
+
     from numpy import random
     from scipy import special
 else:
+    cached_property = _CachedProperty
     random, special = _Module("numpy.random"), _Module("scipy.special")
 tqdm = _Module("tqdm.std")
 
-__all__ = ["importing", "random", "special", "tqdm"]
+__all__ = ["cached_property", "importing", "random", "special", "tqdm"]

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar, get_args
 
 import numpy as np
@@ -15,6 +14,7 @@ from agreement._inference.methods import METHODS, Method
 from agreement._inference.raters import RaterTerms
 from agreement._inference.summary import HypothesisTest, Interval, Scale, Status, Summary
 from agreement._input.arrays import listed
+from agreement._lazy import cached_property
 from agreement._types import (
     Alternative,
     Array,

@@ -10,13 +10,26 @@ use crate::inference::Pairing;
 use crate::study::{self, Finished};
 
 /// The flat, contiguous arrays of a [`Finished`].
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
 pub struct ByCluster<'py> {
     starts: Array<'py>,
     sizes: Array<'py>,
     labels: Array<'py>,
     pseudovalues: Array<'py>,
+}
+
+// Not derived, since that would keep the keys in lazy statics.
+impl<'py> FromPyObject<'_, 'py> for ByCluster<'py> {
+    type Error = PyErr;
+
+    fn extract(arrays: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array = |key| PyResult::Ok(arrays.get_item(key)?.cast_into()?);
+        Ok(Self {
+            starts: array("starts")?,
+            sizes: array("sizes")?,
+            labels: array("labels")?,
+            pseudovalues: array("pseudovalues")?,
+        })
+    }
 }
 
 #[pyfunction]

@@ -18,6 +18,7 @@ mod options;
 mod ordinal;
 mod reply;
 mod request;
+mod statics;
 mod studies;
 
 use pyo3::prelude::*;
@@ -53,8 +54,7 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
-        // Reads the environment, so it must not be left to a thread without the GIL.
-        std::sync::LazyLock::force(&crate::runtime::simd::LEVEL);
+        super::statics::prepare(module)?;
         module.add("SWITCHES", crate::order::SWITCHES)?;
         module.add(
             "MOST_BATCHED",

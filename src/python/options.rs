@@ -1,11 +1,11 @@
 //! The checks of single options.
 
 use pyo3::exceptions::PyTypeError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyString};
 
 use super::call::InputError;
+use super::statics::name;
 
 /// The place of `value` among the words that an option allows.
 fn place(value: &Bound<PyAny>, name: &str, allowed: &[Option<&str>]) -> PyResult<usize> {
@@ -78,7 +78,7 @@ macro_rules! words {
             #[allow(dead_code, reason = "only some options are reported")]
             pub fn word(self, py: Python<'_>) -> &Bound<'_, PyString> {
                 match self {
-                    $(Self::$variant => intern!(py, $word)),+
+                    $(Self::$variant => name!(py, $word)),+
                 }
             }
         }

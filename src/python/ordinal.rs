@@ -4,7 +4,6 @@ use std::marker::PhantomData;
 
 use ndarray::{Axis, Ix3};
 use numpy::{IntoPyArray, PyUntypedArrayMethods};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -15,6 +14,7 @@ use super::columns::column;
 use super::options::{Average, Direction, MeasureName, NanPolicy, Ties};
 use super::reply::{self, Legend, Names, Reply};
 use super::request::{Design, Request};
+use super::statics::name;
 use super::studies::{Call, Datasets};
 use crate::input::{Column, Encoding};
 use crate::measures::{Bsa, Measure, Pk};
@@ -36,7 +36,7 @@ impl<'py> Call<'_, 'py> {
         }?;
         let Self { py, request, .. } = self;
         for (fields, direction) in reply.0.iter().zip(&request.directions) {
-            fields.set_item(intern!(py, "direction"), direction.word(py))?;
+            fields.set_item(name!(py, "direction"), direction.word(py))?;
             if request.average != Average::Pairs {
                 fields.set_item("average", request.average.word(py))?;
             }

@@ -4,10 +4,11 @@ use std::sync::OnceLock;
 
 use ndarray::{ArrayView1, Axis};
 use numpy::{Element, IntoPyArray, PyArray1};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyString, PyTuple};
-use pyo3::{IntoPyObjectExt, intern};
 
+use super::statics::{name, once};
 use crate::error::{Error, Result};
 use crate::inference::Contrast;
 use crate::input::{Column, Encoding, MAX_ROWS, Selection, float_of, unsigned_of};
@@ -93,10 +94,10 @@ pub fn reply<'py>(
         let levels = frozen(values(py, &output.levels, legend.outcome))?;
         results
             .iter()
-            .try_for_each(|result| result.set_item(intern!(py, "levels"), &levels))?;
+            .try_for_each(|result| result.set_item(name!(py, "levels"), &levels))?;
     }
     if output.batched > 0 {
-        notes.set_item(intern!(py, "batched"), output.batched)?;
+        notes.set_item(name!(py, "batched"), output.batched)?;
     }
     if legend.by_unit.is_empty() {
         return Ok((results, notes));
@@ -130,7 +131,7 @@ fn fields<'py>(
     names: &Names,
 ) -> PyResult<Vec<Bound<'py, PyDict>>> {
     let intern = |field: &Field| PyString::intern(py, field.name).unbind();
-    let (names, blank) = names.get_or_init(|| {
+    let (names, blank) = once(names, || {
         let names: Vec<_> = layout.fields().map(intern).collect();
         let blank = names
             .iter()
@@ -196,7 +197,7 @@ struct Sheet<'py> {
 impl<'py> Sheet<'py> {
     fn new(py: Python<'py>, words: Vec<u64>, shape: &[usize]) -> PyResult<Self> {
         let reals = shaped(py, bytemuck::cast_vec::<u64, f64>(words), shape)?;
-        let counts = reals.call_method1(intern!(py, "view"), (numpy::dtype::<i64>(py),))?;
+        let counts = reals.call_method1(name!(py, "view"), (numpy::dtype::<i64>(py),))?;
         Ok(Self { reals, counts })
     }
 
@@ -213,13 +214,12 @@ fn shaped<'py, T: Element>(
     values: Vec<T>,
     shape: &[usize],
 ) -> PyResult<Bound<'py, PyAny>> {
-    frozen(values.into_pyarray(py))?
-        .call_method1(intern!(py, "reshape"), (PyTuple::new(py, shape)?,))
+    frozen(values.into_pyarray(py))?.call_method1(name!(py, "reshape"), (PyTuple::new(py, shape)?,))
 }
 
 fn frozen<T>(array: Bound<'_, T>) -> PyResult<Bound<'_, PyAny>> {
     let array = array.into_any();
-    array.call_method1(intern!(array.py(), "setflags"), (false,))?;
+    array.call_method1(name!(array.py(), "setflags"), (false,))?;
     Ok(array)
 }
 

@@ -1,11 +1,11 @@
 //! Everything that a call asks for besides its data, checked once.
 
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::call::InputError;
 use super::options::{self, Average, Direction, NanPolicy, Ties, boolean, integer};
+use super::statics::name;
 use crate::study::Resampling;
 
 /// A fast path takes this apart without `..`, so that it cannot compile while it ignores an option.
@@ -53,10 +53,10 @@ impl Request {
             given,
         ) = (&self.design, PyDict::new(py));
         for (name, column) in [
-            (intern!(py, "cluster"), cluster),
-            (intern!(py, "strata"), strata),
-            (intern!(py, "by"), by),
-            (intern!(py, "weights"), weights),
+            (name!(py, "cluster"), cluster),
+            (name!(py, "strata"), strata),
+            (name!(py, "by"), by),
+            (name!(py, "weights"), weights),
         ] {
             column
                 .iter()

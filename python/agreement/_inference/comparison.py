@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -16,6 +15,7 @@ from agreement._inference.difference import Difference
 from agreement._inference.multiple import adjusted
 from agreement._inference.overall import overall_test
 from agreement._inference.summary import HypothesisTest
+from agreement._lazy import cached_property
 from agreement._result import RESAMPLED, Result
 from agreement._types import Adjust, Array, Backend, MethodName, Values
 from agreement._values import FrozenDict, frozen, name_text, plain, same, unwrapped

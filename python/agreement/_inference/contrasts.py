@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from agreement._inference.difference import Difference, difference, welch_df
 from agreement._inference.methods import lacks_resamples
 from agreement._inference.multiple import adjusted, symmetric
 from agreement._inference.summary import Status, Summary
+from agreement._lazy import cached_property
 from agreement._result import RESAMPLED, Result
 from agreement._types import Adjust, Array, Floats, MethodName, Shape, TestName, Values
 from agreement._values import frozen, unwrapped

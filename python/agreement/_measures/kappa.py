@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +12,7 @@ from agreement._inference.methods import Method
 from agreement._inference.raters import FEWEST_RATERS, RaterTerms
 from agreement._inference.summary import KappaScale, Scale, Summary
 from agreement._input import counts, design, read
+from agreement._lazy import cached_property
 from agreement._measures import gaps
 from agreement._measures.common import design_fields
 from agreement._measures.inputs import count_missing, missing_error
