@@ -177,6 +177,21 @@ def test_forking_wherever_a_first_call_lets_go_of_the_gil():
     run(code, prelude=FIRST_CALLS)
 
 
+def test_no_first_call_imports_anything_unless_a_fork_would_wait():
+    code = """
+        def watch(event, details):
+            if event == "import" and not ag._lazy.importing._lock._is_owned():
+                print(details[0], flush=True)
+        sys.addaudithook(watch)
+        calls += [
+            lambda: ag.sample_size(ag.pk(x + y, y), power=0.8),
+            lambda: ag.level_areas(x, np.arange(24) / 2, weights=x < 0.9),
+        ]
+        assert all(in_a_child([call]) for call in calls)
+    """
+    assert run(code, prelude=FIRST_CALLS) == ""
+
+
 def test_forking_while_another_thread_computes_an_attribute():
     code = """
         first, second = (ag.pk(x, y, n_resamples=9) for _ in range(2))

@@ -130,7 +130,8 @@ def _between_levels(areas: R, outcome: Column, given: Array, met: Array) -> R:
     if len(met) < 2:
         raise UndefinedError(f"outcome {gaps.TOO_FEW_LEVELS}")
     if len(met) < len(given):
-        areas = areas[np.isin(given, met)[np.array(np.triu_indices(len(given), 1))].all(axis=0)]
+        is_met = np.isin(given, met, assume_unique=True)
+        areas = areas[is_met[np.array(np.triu_indices(len(given), 1))].all(axis=0)]
     pairs = itertools.combinations(arrays.listed(labels_of(outcome, met)), 2)
     return finished(type(areas), vars(areas) | {"labels": frozen(arrays.objects(list(pairs)))})
 
