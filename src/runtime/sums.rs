@@ -43,6 +43,9 @@ pub fn sum<T: Lanes, const N: usize>(
     reduce(zero, len, threads, [zero; N], terms, added)
 }
 
+/// The items of one dataset whose figures are fetched at once, so that their formula runs alone.
+const PIECE: usize = 32;
+
 /// A figure of each item.
 #[derive(Clone, Copy)]
 pub enum Values<'a, T: Lanes> {
@@ -70,20 +73,21 @@ impl<'a, T: Lanes> Values<'a, T> {
         }
     }
 
-    /// Those of eight consecutive items of one dataset.
+    /// Those of some items of one dataset, in whole vectors. `buffer` serves no other figure.
     #[inline(always)]
-    fn eight<V: Lanes>(&self, zero: V, first: usize) -> V {
+    fn piece<'b>(&'b self, items: Range<usize>, buffer: &'b mut [T; PIECE]) -> &'b [T] {
+        let (len, padded) = (items.len(), items.len().next_multiple_of(WIDTH));
         match *self {
-            Self::Same(value) => zero.splat(value.lanes()[0]),
-            Self::Each(values) => {
-                let values = &values[first..first + WIDTH];
-                zero.by_lane(inlined!(|at| values[at].lanes()[0]))
-            }
+            Self::Same(_) => {}
+            Self::Each(values) if len == padded => return &values[items],
+            Self::Each(values) => buffer[..len].copy_from_slice(&values[items]),
             Self::Indexed(table, places) => {
-                let places = &places[first..first + WIDTH];
-                zero.by_lane(inlined!(|at| table[places[at].index(0)].lanes()[0]))
+                for (slot, place) in buffer.iter_mut().zip(&places[items]) {
+                    *slot = table[place.index(0)];
+                }
             }
         }
+        &buffer[..padded]
     }
 }
 
@@ -185,30 +189,37 @@ impl<T: Lanes, const C: usize, const K: usize> Items<'_, T, C, K> {
         for (constant, value) in constants.iter_mut().zip(&self.constants) {
             *constant = zero.splat(value.lanes()[0]);
         }
-        for first in block.clone().step_by(WIDTH) {
-            let (mut figures, left) = ([zero; K], block.end - first);
-            for (figure, values) in figures.iter_mut().zip(&self.figures) {
-                *figure = if left >= WIDTH {
-                    values.eight(zero, first)
-                } else {
-                    zero.by_lane(|at| values.at(first + at.min(left - 1)).lanes()[0])
-                };
+        let mut buffers = [[self.count; PIECE]; K];
+        for (buffer, values) in buffers.iter_mut().zip(&self.figures) {
+            if let Values::Same(value) = *values {
+                buffer.fill(value);
             }
-            let (values, mut terms) = F::terms(&constants, figures);
-            if left < WIDTH {
-                let is_item = zero
-                    .by_lane(inlined!(|at| at as f64))
-                    .is_below(zero.splat(left as f64));
-                terms = mapped(terms, inlined!(|term: f64x8<S>| term.only_if(is_item)));
-            }
-            for (slot, &value) in listed
-                .iter_mut()
-                .skip(first - block.start)
-                .zip(values.lanes())
+        }
+        let mut listed = listed.chunks_mut(WIDTH);
+        for start in block.clone().step_by(PIECE) {
+            let (len, mut pieces) = (PIECE.min(block.end - start), [&[][..]; K]);
+            for ((piece, values), buffer) in pieces.iter_mut().zip(&self.figures).zip(&mut buffers)
             {
-                *slot = slot.splat(value);
+                *piece = values.piece(start..start + len, buffer);
             }
-            sums = added(sums, terms);
+            for first in (0..len).step_by(WIDTH) {
+                let mut figures = [zero; K];
+                for (figure, piece) in figures.iter_mut().zip(pieces) {
+                    let eight = &piece[first..first + WIDTH];
+                    *figure = zero.by_lane(inlined!(|at| eight[at].lanes()[0]));
+                }
+                let (values, mut terms) = F::terms(&constants, figures);
+                if len - first < WIDTH {
+                    let is_item = zero
+                        .by_lane(inlined!(|at| at as f64))
+                        .is_below(zero.splat((len - first) as f64));
+                    terms = mapped(terms, inlined!(|term: f64x8<S>| term.only_if(is_item)));
+                }
+                for (slot, &value) in listed.next().into_iter().flatten().zip(values.lanes()) {
+                    *slot = slot.splat(value);
+                }
+                sums = added(sums, terms);
+            }
         }
         sums.map(|sum| sum.lanes().iter().fold(0.0, |total, part| total + part))
     }
