@@ -104,15 +104,13 @@ impl Block {
         }
         network::sort(simd, &mut words[..padded]);
         if tag_bits > 0 {
-            sorted
-                .iter_mut()
-                .zip(&*words)
-                .for_each(|(tag, word)| *tag = word & tag_mask);
+            for (tag, word) in sorted.iter_mut().zip(&*words) {
+                *tag = word & tag_mask;
+            }
         } else {
-            sorted
-                .iter_mut()
-                .zip(&*words)
-                .for_each(|(tag, &word)| *tag = tags[packing.index(word)]);
+            for (tag, &word) in sorted.iter_mut().zip(&*words) {
+                *tag = tags[((word & packing.suffix) as usize).min(len - 1)];
+            }
         }
 
         let mut settled = 0;
