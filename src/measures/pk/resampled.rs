@@ -14,7 +14,7 @@ use crate::sweep::{Ranker, pass};
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::{extend, reserve, zeroed};
 use crate::runtime::simd::{Stored, WIDTH, vectorized};
-use crate::runtime::threads::{BLOCK, Threads, blocks};
+use crate::runtime::threads::{BLOCK, PARALLEL_ROWS, Threads, blocks};
 use crate::sample::{Pooling, Rows, Sample};
 
 /// With more clusters, the tables of their pairs would leave the cache.
@@ -75,8 +75,7 @@ pub fn resample(
                 && count * count <= 8 * cluster_at.len()
                 && 4 * count <= request.values.len() =>
         {
-            let tables =
-                vectorized!(simd => statistic.tabulate(simd, cluster_at, count, request.threads))?;
+            let tables = statistic.tabulate(cluster_at, count, request.threads)?;
             resampler.totals(
                 count,
                 request,
@@ -151,41 +150,52 @@ impl Resampled<'_> {
 
     /// For the net and the comparable pairs, a row for each cluster: its pairs with each cluster up
     /// to itself, and last those that grow only in proportion to its count.
-    #[inline(always)]
-    fn tabulate<S: Simd>(
+    fn tabulate(
         &self,
-        simd: S,
         cluster_at: &[u32],
         count: usize,
         threads: Threads,
     ) -> Result<Vec<[f64; 2]>> {
-        let (mut tables, mut nodes) = (zeroed::<[f64; 2]>(count * (count + 1))?, Vec::new());
-        let zero = Stored::zeroed().get(simd);
-        for first in (0..count).step_by(WIDTH) {
-            let clusters = zero.by_lane(inlined!(|lane| (first + lane) as f64));
-            let counts = inlined!(|at: usize| zero
-                .splat(1.0)
-                .only_if(clusters.equals(zero.splat(cluster_at[at].into()))));
-            for higher in [Higher::Against, Higher::Alike] {
-                let mut sums: Vec<[Stored; 2]> = zeroed(count)?;
-                self.sweep(
-                    (simd, higher),
-                    &counts,
-                    (&mut nodes, threads),
-                    inlined!(|at, [_, pairs]: [f64x8<S>; 2], is_nested| {
-                        sums[cluster_at[at] as usize][usize::from(is_nested)].add(pairs);
-                    }),
-                )?;
-                for (cluster, [shared, nested]) in sums.iter().enumerate() {
-                    for ((other, shared), nested) in (first..count).zip(shared.0).zip(nested.0) {
-                        tables[cluster.max(other) * (count + 1) + cluster.min(other)]
-                            [higher as usize] += shared;
-                        tables[cluster * (count + 1) + count][higher as usize] += nested;
-                    }
+        let passes = 2 * count.div_ceil(WIDTH);
+        let threads = threads.only_if(passes * cluster_at.len() >= PARALLEL_ROWS);
+        let mut parts: Vec<[Stored; 2]> = zeroed(passes * count)?;
+        let task = |at: usize| (at / 2 * WIDTH, [Higher::Against, Higher::Alike][at % 2]);
+        threads.each(parts.chunks_mut(count.max(1)).enumerate(), &mut Vec::new(), |nodes, (at, sums)| {
+            vectorized!(simd => self.pairs_with(simd, task(at), cluster_at, sums, (nodes, threads)))
+        })?;
+        let mut tables: Vec<[f64; 2]> = zeroed(count * (count + 1))?;
+        for (at, sums) in parts.chunks(count.max(1)).enumerate() {
+            let (first, higher) = task(at);
+            for (cluster, [shared, nested]) in sums.iter().enumerate() {
+                for ((other, shared), nested) in (first..count).zip(shared.0).zip(nested.0) {
+                    tables[cluster.max(other) * (count + 1) + cluster.min(other)]
+                        [higher as usize] += shared;
+                    tables[cluster * (count + 1) + count][higher as usize] += nested;
                 }
             }
         }
         Ok(tables)
+    }
+
+    /// Sums each cluster's pairs with the earlier rows of the eight clusters from `first` on.
+    #[inline(always)]
+    fn pairs_with<S: Simd>(
+        &self,
+        simd: S,
+        (first, higher): (usize, Higher),
+        cluster_at: &[u32],
+        sums: &mut [[Stored; 2]],
+        state: (&mut Vec<Stored>, Threads),
+    ) -> Result<()> {
+        let zero = Stored::zeroed().get(simd);
+        let clusters = zero.by_lane(inlined!(|lane| (first + lane) as f64));
+        let counts = inlined!(|at: usize| zero
+            .splat(1.0)
+            .only_if(clusters.equals(zero.splat(cluster_at[at].into()))));
+        let add = inlined!(|at, [_, pairs]: [f64x8<S>; 2], is_nested| {
+            sums[cluster_at[at] as usize][usize::from(is_nested)].add(pairs);
+        });
+        self.sweep((simd, higher), &counts, state, add).map(drop)
     }
 
     /// With few clusters, a resample is two quadratic forms in their counts, whatever the rows.
