@@ -8,7 +8,7 @@ use super::block::Block;
 use super::splitters::Splitters;
 use crate::error::Result;
 use crate::input::ColumnView;
-use crate::runtime::memory::{refill, reserve, resized, zeroed};
+use crate::runtime::memory::{prefetch, refill, reserve, resized, zero_filled, zeroed};
 use crate::runtime::threads::{BLOCK, Threads, blocks, take};
 
 pub fn sort(
@@ -26,24 +26,30 @@ pub fn sort(
     let buckets = splitters.buckets();
 
     // As one allocation this is most of a call's memory, and glibc then keeps it for the next call.
-    let mut grouped: Vec<i64> = zeroed(rows + rows.div_ceil(2))?;
-    let (keys, grouped_tags) = grouped.split_at_mut(rows);
-    let grouped_tags = &mut bytemuck::cast_slice_mut(grouped_tags)[..rows];
+    let mut grouped: Vec<i64> = Vec::new();
+    reserve(&mut grouped, rows + rows.div_ceil(2))?;
+    let mut room = grouped.spare_capacity_mut();
     let mut bounds = zeroed(rows.div_ceil(chunk_rows) * (buckets + 1))?;
     let mut chunks = Vec::new();
-    let parts = keys
-        .chunks_mut(chunk_rows)
-        .zip(grouped_tags.chunks_mut(chunk_rows));
-    let parts = parts.zip(bounds.chunks_mut(buckets + 1));
+    let parts = bounds.chunks_mut(buckets + 1);
     refill(
         &mut chunks,
-        parts.map(|((keys, tags), bounds)| Chunk { keys, tags, bounds }),
+        parts.map(|bounds| Chunk {
+            bounds,
+            ..Chunk::default()
+        }),
     )?;
-    let tasks = chunks.iter_mut().zip(blocks(rows, chunk_rows));
+    let tasks = (chunks.iter_mut().zip(blocks(rows, chunk_rows))).map(|(chunk, rows)| {
+        (
+            chunk,
+            take(&mut room, rows.len() + rows.len().div_ceil(2)),
+            rows,
+        )
+    });
     threads.each(
         tasks,
         &mut Default::default(),
-        |scratch: &mut (Block, Vec<u16>), (chunk, rows)| {
+        |scratch: &mut (Block, Vec<u16>), (chunk, room, rows)| {
             let (block, bucket_of) = scratch;
             view.read(rows.start, resized(&mut block.keys, rows.len())?)?;
             splitters.classify(
@@ -51,6 +57,8 @@ pub fn sort(
                 resized(bucket_of, rows.len())?,
                 &mut chunk.bounds[1..],
             );
+            let (keys, rest) = zero_filled(room).split_at_mut(rows.len());
+            (chunk.keys, chunk.tags) = (keys, bytemuck::cast_slice_mut(rest));
             tags.fill(&mut block.tags, rows)?;
             chunk.group(block, bucket_of);
             Ok(())
@@ -70,8 +78,14 @@ pub fn sort(
         block.tags.clear();
         reserve(&mut block.keys, sorted.len())?;
         reserve(&mut block.tags, sorted.len())?;
-        for chunk in &chunks {
-            let piece = chunk.bounds[bucket] as usize..chunk.bounds[bucket + 1] as usize;
+        for (at, chunk) in chunks.iter().enumerate() {
+            // Without the hint, a call on 10⁷ rows takes 5% longer.
+            if let Some(ahead) = chunks.get(at + 8) {
+                let piece = ahead.piece(bucket);
+                prefetch(ahead.keys[piece.clone()].as_ptr(), piece.len());
+                prefetch(ahead.tags[piece.clone()].as_ptr(), piece.len());
+            }
+            let piece = chunk.piece(bucket);
             block.keys.extend_from_slice(&chunk.keys[piece.clone()]);
             block.tags.extend_from_slice(&chunk.tags[piece]);
         }
@@ -81,6 +95,7 @@ pub fn sort(
 }
 
 /// Consecutive rows, grouped by bucket.
+#[derive(Default)]
 struct Chunk<'a> {
     keys: &'a mut [i64],
     tags: &'a mut [u32],
@@ -89,6 +104,10 @@ struct Chunk<'a> {
 }
 
 impl Chunk<'_> {
+    fn piece(&self, bucket: usize) -> std::ops::Range<usize> {
+        self.bounds[bucket] as usize..self.bounds[bucket + 1] as usize
+    }
+
     /// `bounds` holds the buckets' sizes, after its first element.
     fn group(&mut self, rows: &Block, bucket_of: &[u16]) {
         let (keys, tags, cursors) = (
