@@ -3,7 +3,7 @@
 //! Every operation rounds in each lane as it does on a lone `f64`. A sum that takes its terms in the
 //! same order therefore has the same bits in both, whatever zeros lie between them.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 use std::iter::repeat_n;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
@@ -39,6 +39,16 @@ pub trait Indices: Pod + PartialEq + Send + Sync {
     #[inline(always)]
     fn index(&self, lane: usize) -> usize {
         (self.lane(lane) & !FLAG) as usize
+    }
+
+    /// For taking the lanes one by one. The compiler would else load them so for all other uses too.
+    #[inline(always)]
+    fn in_memory(self) -> Self {
+        if size_of::<Self>() > size_of::<u32>() {
+            black_box(self)
+        } else {
+            self
+        }
     }
 
     /// Each lane's element of the value that its index names.
@@ -200,16 +210,33 @@ pub trait Lanes:
         Self::select(other.is_below(self), other, self)
     }
 
+    /// Whether visiting all rows of a table is quicker than fetching each lane's own.
+    #[inline(always)]
+    fn is_dense(rows: usize) -> bool {
+        Self::COUNT > 1 && rows <= 6
+    }
+
     /// Each lane's element of the value that its index names.
     #[inline(always)]
     fn gather(self, values: &[Self], index: Self::Index) -> Self {
-        self.by_lane(inlined!(|lane| values[index.index(lane)].lanes()[lane]))
+        self.gather_row(values.as_chunks::<1>().0, index)[0]
     }
 
     /// As [`Self::gather`], of a table's row.
     #[inline(always)]
     fn gather_row<const K: usize>(self, table: &[[Self; K]], index: Self::Index) -> [Self; K] {
         let mut row = [self; K];
+        if Self::is_dense(table.len()) {
+            let (own, mut asking) = (self.of(index), self.splat(0.0));
+            for cells in table {
+                for (value, &cell) in row.iter_mut().zip(cells) {
+                    *value = Self::select(own.equals(asking), cell, *value);
+                }
+                asking = asking + 1.0;
+            }
+            return row;
+        }
+        let index = index.in_memory();
         for (at, value) in row.iter_mut().enumerate() {
             *value = self.by_lane(inlined!(|lane| table[index.index(lane)][at].lanes()[lane]));
         }
@@ -233,6 +260,21 @@ pub trait Lanes:
 
     #[inline(always)]
     fn scatter_add<const K: usize>(table: &mut [[Self; K]], index: Self::Index, terms: [Self; K]) {
+        if Self::is_dense(table.len()) {
+            let (own, mut asking) = (terms[0].of(index), terms[0].splat(0.0));
+            for cells in table {
+                *cells = added(
+                    *cells,
+                    mapped(
+                        terms,
+                        inlined!(|term: Self| term.only_if(own.equals(asking))),
+                    ),
+                );
+                asking = asking + 1.0;
+            }
+            return;
+        }
+        let index = index.in_memory();
         for lane in 0..Self::COUNT {
             for (cell, term) in table[index.index(lane)].iter_mut().zip(&terms) {
                 cell.lanes_mut()[lane] += term.lanes()[lane];

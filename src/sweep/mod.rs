@@ -139,7 +139,8 @@ pub fn pass<T: Lanes, W: Copy>(
     weight: impl Fn(usize) -> W,
     mut emit: impl FnMut(usize, W, W) -> Result<()>,
 ) -> Result<()> {
-    let (entries, zero) = (rows.entries, rows.zero);
+    // A copy stays in registers, where the original would be read anew after every store.
+    let (rows, entries, zero) = (&{ *rows }, rows.entries, rows.zero);
     let (first, stride) = if backward {
         (entries.len().wrapping_sub(1), usize::MAX)
     } else {

@@ -44,14 +44,6 @@ impl<T: Lanes> PeerTable<T> {
     }
 }
 
-impl<T: Lanes> Peers<'_, T> {
-    /// Whether visiting every level is quicker than fetching each lane's own.
-    #[inline(always)]
-    fn is_dense(&self) -> bool {
-        T::COUNT > 1 && self.table.len() <= 6
-    }
-}
-
 impl<T: Lanes> Sums<T> for Peers<'_, T> {
     #[inline(always)]
     fn step(
@@ -60,7 +52,7 @@ impl<T: Lanes> Sums<T> for Peers<'_, T> {
         _: impl Fn(usize) -> (T::Index, T),
         ends: Ends<T>,
     ) -> T {
-        if self.is_dense() {
+        if T::is_dense(self.table.len()) {
             let (level, mut asking, mut peers) =
                 (weight.of(entry), weight.splat(0.0), weight.splat(0.0));
             for [_, passed] in &mut *self.table {
@@ -81,7 +73,7 @@ impl<T: Lanes> Sums<T> for Peers<'_, T> {
     #[inline(always)]
     fn clear(&mut self) {
         self.segment = self.segment + 1.0;
-        if self.is_dense() {
+        if T::is_dense(self.table.len()) {
             self.table.fill([self.segment.splat(0.0); 2]);
         }
     }
