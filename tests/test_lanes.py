@@ -16,6 +16,8 @@ pytestmark = allow_undefined
 INDICATORS = {
     "continuous": lambda x: x,
     "rounded": lambda x: x.round(1),
+    "tied in some datasets": lambda x: np.where(x[:, :1] > x[:, 1:2], x.round(1), x),
+    "bunched beside an outlier": lambda x: np.where(x == x.max(), 1e12, 1 + 1e-9 * x),
     "coarse": lambda x: (x > 1).astype(np.int8),
     "wide integers": lambda x: (x * 2.0**56).astype(np.int64),
     "constant": lambda x: 0 * x,

@@ -18,7 +18,7 @@ use crate::runtime::simd::vectorized;
 const MOST_PACKED: usize = 1 << 17;
 
 /// Runs of equal prefixes up to this length are put right by comparing keys.
-const SHORT_RUN: usize = 12;
+pub const SHORT_RUN: usize = 12;
 
 /// Keys, and the tag that each carries through the sort.
 #[derive(Default)]

@@ -15,6 +15,7 @@ mod table;
 
 use std::ops::Range;
 
+pub use self::block::SHORT_RUN;
 pub use self::codes::{Codes, Distinct, add_counts, count, starts_of};
 pub use self::grid::{Extent, Grid, slots_of_upper_halves};
 pub use self::groups::{Groups, group_tasks, span_of};
@@ -74,6 +75,13 @@ impl Sorter {
         view.read(0, resized(&mut block.keys, view.rows())?)?;
         tags.fill(&mut block.tags, 0..view.rows())?;
         block.sort(sorted)
+    }
+
+    /// A stable sort of a few keys, whose tags become entries.
+    pub fn sort_tags(&mut self, tags: &mut [u32], key: impl Fn(u32) -> i64) -> Result<()> {
+        refill(&mut self.0.keys, tags.iter().map(|&tag| key(tag)))?;
+        refill(&mut self.0.tags, tags.iter().copied())?;
+        self.0.sort(tags)
     }
 
     /// Replaces the tags of some entries by their ranks among those, and returns how many differ.

@@ -5,7 +5,7 @@ use fearless_simd::{Simd, SimdBase, SimdInt, SimdMask, u32x8};
 use super::Regrouped;
 use crate::error::Result;
 use crate::order::across::{self, LONGEST, Words};
-use crate::order::{Extent, Grid, TIED, slots_of_upper_halves};
+use crate::order::{Extent, Grid, SHORT_RUN, Sorter, TIED, slots_of_upper_halves};
 
 use crate::runtime::lanes::inlined;
 use crate::runtime::memory::resized;
@@ -54,6 +54,7 @@ pub struct Order {
 pub struct BatchedSorter {
     datasets: Vec<u32>,
     words: Vec<Words>,
+    sorter: Sorter,
 }
 
 impl BatchedSorter {
@@ -98,12 +99,13 @@ impl BatchedSorter {
                 let (keys, span) = (&keys[lane * len..][..len], firsts[lane] as usize - 1..lasts[lane] as usize + 1);
                 let (entries, row_at) = (&mut entries[span.clone()], &mut row_at[span.clone()]);
                 if !keep_exact_ties(lane, keys, entries, row_at) {
-                    repair(lane, keys, packing, &words[span], [entries, row_at], datasets);
+                    let buffers = (&mut *datasets, &mut self.sorter);
+                    repair(lane, keys, packing, &words[span], [entries, row_at], buffers)?;
                     keep_exact_ties(lane, keys, entries, row_at);
                 }
             }
-        });
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Sorts an order's positions by the clusters of their rows.
@@ -220,19 +222,25 @@ fn repair(
     packing: Packing,
     words: &[Words],
     [entries, row_at]: [&mut [Index]; 2],
-    buffer: &mut [u32],
-) {
+    (buffer, sorter): (&mut [u32], &mut Sorter),
+) -> Result<()> {
     let (buffer, mut at) = (&mut buffer[..words.len()], 0);
     buffer
         .iter_mut()
         .zip(words)
         .for_each(|(word, words)| *word = words.0[lane]);
     for run in buffer.chunk_by_mut(|one, other| (one ^ other) >> packing.suffix() == 0) {
-        run.sort_unstable_by_key(|&word| (keys[packing.row_of(word)], word));
+        if run.len() <= SHORT_RUN {
+            run.sort_unstable_by_key(|&word| (keys[packing.row_of(word)], word));
+        } else {
+            // Where an outlier has taken the prefix's bits, a run may be the whole lane.
+            sorter.sort_tags(run, |word| keys[packing.row_of(word)])?;
+        }
         for (place, &word) in run.iter().enumerate() {
             entries[at][lane] = word & ((1 << packing.level) - 1) | (TIED * u32::from(place > 0));
             row_at[at][lane] = packing.row_of(word) as u32;
             at += 1;
         }
     }
+    Ok(())
 }
