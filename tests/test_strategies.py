@@ -21,6 +21,8 @@ SHAPES = {
     "float32": lambda x: x.astype(np.float32),
     "heavy-tailed": lambda x: np.sinh(np.sinh(x / 2)),
     "rounded": lambda x: x.round(1),
+    "a few ties": lambda x: (x * len(x)).round() / 3,
+    "ties at both ends": lambda x: x.clip(*np.sort(x)[[2, -4]]),
     "small integers": lambda x: (4 * x).astype(np.int16),
     "whole floats": lambda x: (4 * x).round(),
     "small integers but one": lambda x: with_value((4 * x).astype(np.int64), 2**62),

@@ -56,6 +56,28 @@ pub fn group_end(entries: &[u32], at: usize) -> usize {
     end
 }
 
+/// Ties are looked for so many entries at a time.
+pub const TIE_STRIDE: usize = 8;
+
+#[inline(always)]
+pub fn any_tied(entries: &[u32]) -> bool {
+    entries.iter().fold(0, |flags, entry| flags | entry) >= TIED
+}
+
+/// The first group of ties from position `start` on; empty and at the end if there is none.
+#[inline(always)]
+pub fn next_ties(entries: &[u32], mut start: usize) -> Range<usize> {
+    while let Some(run) = entries[start + 1..].first_chunk::<TIE_STRIDE>()
+        && !any_tied(run)
+    {
+        start += run.len();
+    }
+    match entries[start + 1..].iter().position(|&entry| entry >= TIED) {
+        Some(offset) => start + offset..group_end(entries, start + offset),
+        None => entries.len()..entries.len(),
+    }
+}
+
 #[derive(Default)]
 pub struct Sorter(block::Block);
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::order::TIED;
+use crate::order::{TIE_STRIDE, TIED, any_tied};
 use crate::runtime::lanes::{Indices, Lanes, added, inlined, mapped};
 
 /// Options are data: a missing or padding row has no mass, and a stratum or cluster is a segment.
@@ -57,8 +57,27 @@ impl<T: Lanes> Rows<'_, T> {
 
     #[inline(always)]
     pub fn has_ties(&self) -> bool {
-        let entries: &[u32] = bytemuck::cast_slice(self.entries);
-        entries.iter().fold(0, |flags, entry| flags | entry) >= TIED
+        any_tied(bytemuck::cast_slice(self.entries))
+    }
+
+    /// The next run of whole groups of ties from `start` on, before which no row ties. Eight
+    /// datasets are one run, and so are the `cells` of a table.
+    #[inline(always)]
+    pub fn next_tied_run(&self, start: usize, cells: bool) -> Option<Range<usize>> {
+        let (entries, len): (&[u32], _) = (bytemuck::cast_slice(self.entries), self.entries.len());
+        if start == len || (start == 0 && !cells && !self.has_ties()) {
+            return None;
+        }
+        if T::COUNT > 1 || cells {
+            return Some(0..len);
+        }
+        let may_tie = |&at: &usize| {
+            let stride = entries[at..].first_chunk::<TIE_STRIDE>();
+            stride.is_none_or(|stride| any_tied(stride))
+        };
+        let first = (start..len).step_by(TIE_STRIDE).find(may_tie)?;
+        let end = (first..len).step_by(TIE_STRIDE).find(|at| !may_tie(at));
+        Some(first.saturating_sub(1)..end.unwrap_or(len))
     }
 
     #[inline(always)]

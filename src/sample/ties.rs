@@ -54,29 +54,23 @@ impl<T: Lanes> Ties<T> {
         let zero = rows.zero;
         let of_span = |span: std::ops::Range<usize>| {
             Ok(zero.run(inlined!(|| {
-                let (mut sums, mut len, mut passed) =
-                    ([zero; 4], zero, zero.splat(span.start as f64));
-                if counts.is_none() && !rows.span(span.clone()).has_ties() {
-                    return sums;
-                }
-                for at in span {
-                    let (count, is_last) = (rows.or_one(counts, at), !rows.is_tied(at + 1));
-                    (len, passed) = (len + count, passed + count);
-                    if T::any(is_last & len.is_above(1.0)) {
-                        let (len, rank) = (len.only_if(is_last), passed - (len + n) * 0.5);
-                        let [squares, fourths] = rank_powers(len);
-                        let third = rank * squares * 3.0;
-                        sums = added(
-                            sums,
-                            [
-                                pairs_among(len),
-                                squares,
-                                third,
-                                rank * third * 2.0 + fourths,
-                            ],
-                        );
+                let (mut sums, mut len, own) = ([zero; 4], zero, rows.span(span.clone()));
+                let mut done = 0;
+                while let Some(run) = own.next_tied_run(done, counts.is_some()) {
+                    done = run.end;
+                    let mut passed = zero.splat((span.start + run.start) as f64);
+                    for at in run {
+                        let (count, is_last) = (own.or_one(counts, at), !own.is_tied(at + 1));
+                        (len, passed) = (len + count, passed + count);
+                        if T::any(is_last & len.is_above(1.0)) {
+                            let (len, rank) = (len.only_if(is_last), passed - (len + n) * 0.5);
+                            let [squares, fourths] = rank_powers(len);
+                            let third = rank * squares * 3.0;
+                            let fourth = rank * third * 2.0 + fourths;
+                            sums = added(sums, [pairs_among(len), squares, third, fourth]);
+                        }
+                        len = T::choose(is_last, zero, len);
                     }
-                    len = T::choose(is_last, zero, len);
                 }
                 sums
             })))

@@ -123,23 +123,21 @@ fn tied_pairs<T: Lanes>(
     let of_span = |worker: &mut Worker<T>, span: std::ops::Range<usize>| {
         zero.run(inlined!(|| {
             let (rows, mut sums, mut passed) = (sample.rows.span(span.clone()), [zero; 2], zero);
-            if rows.masses.is_none() && !rows.has_ties() {
-                return Ok(sums);
-            }
             let mut peers = worker.peers.sums(&rows)?;
-            for (at, &entry) in rows.entries.iter().enumerate() {
-                let (mass, is_last) = (rows.mass(at), !rows.is_tied(at + 1));
-                let peers = peers.step(
-                    (entry, mass),
-                    never,
-                    Ends {
+            let mut done = 0;
+            while let Some(run) = rows.next_tied_run(done, sample.counts.is_some()) {
+                done = run.end;
+                for at in run {
+                    let (mass, is_last) = (rows.mass(at), !rows.is_tied(at + 1));
+                    let ends = Ends {
                         segment: is_last,
                         ..Ends::of_value(zero)
-                    },
-                );
-                let inside = pairs_among(sample.count(span.start + at));
-                sums = added(sums, [mass * passed + inside, mass * peers + inside]);
-                passed = T::choose(is_last, zero, passed + mass);
+                    };
+                    let peers = peers.step((rows.entries[at], mass), never, ends);
+                    let inside = pairs_among(sample.count(span.start + at));
+                    sums = added(sums, [mass * passed + inside, mass * peers + inside]);
+                    passed = T::choose(is_last, zero, passed + mass);
+                }
             }
             Ok(sums)
         }))
