@@ -80,6 +80,12 @@ impl<T: Lanes> Sample<'_, T> {
         self.weights.is_none() && (T::COUNT > 1 || self.counts.is_none())
     }
 
+    /// Whether two passes are quicker than one that stops at each group of ties.
+    #[inline(always)]
+    pub fn has_many_ties(&self) -> bool {
+        T::any(self.n.is_below(self.ties.pairs * 4.0))
+    }
+
     /// Whether all rows of a level take part in the same weight of pairs.
     pub fn is_simple(&self) -> bool {
         self.weights.is_none() && self.rows.segments.is_none()

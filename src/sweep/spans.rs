@@ -2,7 +2,7 @@
 
 use super::{Sums, pass};
 use crate::error::Result;
-use crate::order::count;
+use crate::order::{count, next_ties};
 use crate::runtime::lanes::{Lanes, inlined};
 use crate::runtime::memory::{refill, zeroed};
 use crate::runtime::simd::vectorized;
@@ -79,41 +79,17 @@ impl<'a, T: Lanes> Span<'a, T> {
     ) -> Result<()> {
         let (rows, scores) = (&self.rows, &mut scores[..self.rows.entries.len()]);
         let with_ties = with_ties && rows.has_ties();
-        // Without ties, one pass does: every row starts as a later one, and then changes sides.
-        let all = self
-            .weights
-            .filter(|_| partners == Partners::ExactBalance && !with_ties);
-        if let Some(all) = all {
+        // Lanes differ in their ties, which then takes two passes.
+        if let Some(all) = self.weights
+            && partners == Partners::ExactBalance
+            && (T::COUNT == 1 || !with_ties)
+        {
+            let before = &self.totals[..self.index];
             sums.open(
                 rows,
-                inlined!(
-                    |level| self.total(&self.totals[..self.index], level) * 2.0 - all.total(level)
-                ),
+                inlined!(|level| self.total(before, level) * 2.0 - all.total(level)),
             );
-            let emit = inlined!(|at, _, score| {
-                scores[at] = score;
-                Ok(())
-            });
-            let rows = &Rows {
-                segments: None,
-                ..*rows
-            };
-            return match rows.masses {
-                None => pass(
-                    rows,
-                    (false, false),
-                    sums,
-                    inlined!(|_| rows.zero.splat(2.0)),
-                    emit,
-                ),
-                Some(masses) => pass(
-                    rows,
-                    (false, false),
-                    sums,
-                    inlined!(|at| masses[at] * 2.0),
-                    emit,
-                ),
-            };
+            return change_sides(rows, T::COUNT == 1 && with_ties, sums, scores);
         }
         let sign = if partners == Partners::Sum { 1.0 } else { -1.0 };
         for backward in [false, true] {
@@ -147,6 +123,59 @@ impl<'a, T: Lanes> Span<'a, T> {
         }
         Ok(())
     }
+}
+
+/// One pass, in which every row starts as a later one and then changes sides. Rows that tie go half
+/// way together, and are scored there.
+#[inline(always)]
+fn change_sides<T: Lanes>(
+    rows: &Rows<T>,
+    with_ties: bool,
+    sums: &mut impl Sums<T>,
+    scores: &mut [T],
+) -> Result<()> {
+    let (len, mut start) = (scores.len(), 0);
+    let entries: &[u32] = bytemuck::cast_slice(rows.entries);
+    while start < len {
+        let tied = if with_ties {
+            next_ties(entries, start)
+        } else {
+            len..len
+        };
+        for stage in 0..if tied.is_empty() { 1 } else { 4 } {
+            let span = if stage == 0 {
+                start..tied.start
+            } else {
+                tied.clone()
+            };
+            let (way, scores) = (
+                rows.zero.splat([2.0, 1.0, 0.0, 1.0][stage]),
+                &mut scores[span.clone()],
+            );
+            let rows = &Rows {
+                segments: None,
+                ..rows.span(span)
+            };
+            let emit = inlined!(|at, _, score| {
+                if stage < 3 {
+                    scores[at] = score;
+                }
+                Ok(())
+            });
+            match rows.masses {
+                None => pass(rows, (false, false), sums, inlined!(|_| way), emit),
+                Some(masses) => pass(
+                    rows,
+                    (false, false),
+                    sums,
+                    inlined!(|at| masses[at] * way),
+                    emit,
+                ),
+            }?;
+        }
+        start = tied.end;
+    }
+    Ok(())
 }
 
 /// Runs `work` on each span of a sample without strata and on its `scores`, as [`Threads::each`] does.

@@ -17,7 +17,8 @@ use crate::runtime::lanes::{Lanes, added, inlined};
 use crate::runtime::sums::Values;
 use crate::runtime::threads::Threads;
 use crate::sample::{
-    Design, MOST_BATCHED_ROWS, PairWeights, Rows, Sample, Scores, higher_powers, pairs_among,
+    Design, LevelWeights, MOST_BATCHED_ROWS, PairWeights, Rows, Sample, Scores, higher_powers,
+    pairs_among,
 };
 use crate::sweep::{Partners, in_spans};
 
@@ -69,21 +70,12 @@ impl Measure for Bsa {
                 *reciprocal = zero.splat(1.0) / weights.total(level);
             }
             let reciprocals = &*reciprocals;
-            // One pass rounds otherwise than two, so a dataset that might share the lanes takes two.
-            let partners = if entries.len() > MOST_BATCHED_ROWS {
-                Partners::ExactBalance
-            } else {
-                Partners::Balance
-            };
-            in_spans(
+            score(
                 sample,
-                weights,
+                (weights, reciprocals),
                 scores,
-                (&mut (), threads),
-                |(), span, scores| {
-                    let sums = inlined!(|| ExactMoments::new(sample, reciprocals));
-                    zero.run(inlined!(|| span.sweep(partners, true, &mut sums(), scores)))
-                },
+                &mut scratch.partners,
+                threads,
             )?;
             level_means(sample, (scores, reciprocals), means, sums, threads)?;
             let [estimate, scale] = estimate(sample, means);
@@ -163,6 +155,55 @@ impl Measure for Bsa {
     }
 }
 
+/// Finds each row's score, in one pass where it can. That rounds otherwise than two do, so each
+/// dataset decides for itself, whatever shares the lanes.
+#[inline(always)]
+fn score<T: Lanes>(
+    sample: &Sample<T>,
+    (weights, reciprocals): (LevelWeights<T>, &[T]),
+    scores: &mut [T],
+    buffer: &mut Vec<T>,
+    threads: Threads,
+) -> Result<()> {
+    let zero = sample.rows.zero;
+    let takes_two = if T::any(sample.n.is_above(MOST_BATCHED_ROWS as f64)) {
+        // Many ties may have to cancel exactly.
+        zero.mask(sample.has_many_ties())
+    } else {
+        sample.ties.pairs.is_above(0.0) | zero.mask(sample.weights.is_some())
+    };
+    let sweep = |partners, scores: &mut [T]| {
+        let with_ties = T::COUNT == 1 || partners == Partners::Balance;
+        in_spans(
+            sample,
+            weights,
+            scores,
+            (&mut (), threads),
+            |(), span, scores| {
+                let sums = inlined!(|| ExactMoments::new(sample, reciprocals));
+                zero.run(inlined!(|| span.sweep(
+                    partners,
+                    with_ties,
+                    &mut sums(),
+                    scores
+                )))
+            },
+        )
+    };
+    if !T::any(takes_two) {
+        return sweep(Partners::ExactBalance, scores);
+    }
+    sweep(Partners::Balance, scores)?;
+    if T::any(!takes_two) {
+        let of_one_pass = zero.resized(buffer, scores.len())?;
+        sweep(Partners::ExactBalance, of_one_pass)?;
+        for (score, &other) in scores.iter_mut().zip(&*of_one_pass) {
+            *score = T::select(takes_two, *score, other);
+        }
+    }
+    Ok(())
+}
+
 /// A row's factor is the reciprocal of its level's weight, or if it weighs 1 its [`pull`].
 struct WithoutRow;
 
@@ -219,11 +260,11 @@ fn level_means<T: Lanes>(
         let [high, low] = split(scores[at] - origin, grid);
         [high * rows.mass(at), low * rows.mass(at)]
     });
-    for (level, &mut [high, low]) in sample
-        .level_sums(sums, threads, terms)?
-        .iter_mut()
-        .enumerate()
-    {
+    let sums = match rows.masses {
+        Some(_) => sample.level_sums(sums, threads, terms)?,
+        None => sample.level_sums(sums, threads, inlined!(move |at| split(scores[at], grid)))?,
+    };
+    for (level, &mut [high, low]) in sums.iter_mut().enumerate() {
         means[level] = if has_weights {
             means[level] + (high + low) * reciprocals[level]
         } else {

@@ -27,7 +27,7 @@ impl<'a, T: Swept> Scored<'a, T> {
         let (rows, are_counts) = (&sample.rows, sample.weights.is_none());
         let scores = rows.zero.resized(scores, rows.entries.len())?;
         if rows.segments.is_none() {
-            let way = if are_counts {
+            let way = if are_counts && !sample.has_many_ties() {
                 Partners::ExactBalance
             } else {
                 Partners::Balance
