@@ -12,7 +12,7 @@ import numpy as np
 from agreement._lazy import special
 from agreement._types import Array, Floats
 
-_LEAST_DF, _MOST_DF = 3, 256
+_LEAST_DF, _MOST_DF = 2, 256
 _PIECES, _PIECES_IN_ONE, _DEGREE = 128, 4, 8
 
 
