@@ -11,6 +11,7 @@ Named: TypeAlias = Column | tuple[str, Array]
 Reply: TypeAlias = tuple[list[dict[str, Any]], dict[str, Any]]
 
 __version__: str
+FEW_DF: float
 MAX_FINDINGS: int
 MAX_ROWS: int
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self, TypeVar, get_args
 import numpy as np
 
 from agreement import _by_unit, _report, _text
-from agreement._core import choice
+from agreement._core import FEW_DF, choice
 from agreement._errors import InputError, real
 from agreement._inference.guarded import Guarded
 from agreement._inference.methods import METHODS, Method
@@ -36,7 +36,6 @@ _IN_DICT = (
     "cluster_labels", "pseudovalues",
 )  # fmt: skip
 _MOST_LEVELS_IN_DICT = 100
-_FEW_DF = 5
 RESAMPLED: tuple[MethodName, ...] = ("percentile", "bca")
 
 
@@ -476,7 +475,7 @@ class Result:
         with np.errstate(all="ignore"):
             reason = self._guarded.why_wider(self._summary(), 0.025)
         cautions = [] if reason is None else [f"widened: {reason.format(units=units)}"]
-        if self.df < _FEW_DF:
+        if self.df < FEW_DF:
             cautions.append(f"df {self.df:.2g}{self._why_few_df(units)}")
         return tuple(cautions)
 
@@ -490,7 +489,7 @@ class Result:
             return f": a level has {self._scarce_units} {units}"
         if 0 < self._scarce_units < self._units:
             return f": {self._units} {units} weigh as {self._scarce_units} equal ones"
-        return f": only {self._units} {units}" if self._units <= _FEW_DF else ""
+        return f": only {self._units} {units}" if self._units <= FEW_DF else ""
 
     def _along_units(self, name: str, absent: float = np.nan) -> Array | None:
         if self._by_unit is None or name not in self._by_unit:

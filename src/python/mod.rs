@@ -51,6 +51,8 @@ mod _core {
     const MAX_ROWS: usize = crate::input::MAX_ROWS;
     #[pymodule_export]
     const MAX_FINDINGS: u64 = crate::study::MAX_FINDINGS;
+    #[pymodule_export]
+    const FEW_DF: f64 = crate::sample::FEW_DF;
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

@@ -9,7 +9,7 @@ use crate::runtime::sums::reduce;
 use crate::runtime::threads::Threads;
 
 /// Below so many degrees of freedom, a result says why.
-const FEW_DF: f64 = 5.0;
+pub const FEW_DF: f64 = 5.0;
 
 /// The sums of the first three powers of the weight of the comparable pairs that each unit is in.
 #[derive(Clone, Copy)]

@@ -13,7 +13,7 @@ mod ties;
 pub use self::arrange::{Arranged, Arranger, Input, Need, Origins};
 pub use self::batched::{Batched, MOST_BATCHED_LEVELS, MOST_BATCHED_ROWS, Sorted, Sources};
 pub use self::clusters::{Clusters, Grouper, Membership, Regrouped, Runs};
-pub use self::design::{Design, PairWeights, UnitPairs};
+pub use self::design::{Design, FEW_DF, PairWeights, UnitPairs};
 pub use self::rows::Rows;
 pub use self::ties::{Permutations, Scores, Ties, higher_powers, pairs_among};
 use crate::error::Result;
