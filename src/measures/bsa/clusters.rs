@@ -17,7 +17,7 @@ use crate::inference::{Jackknife, ROUNDING};
 use crate::measures::Worker;
 use crate::runtime::lanes::{Indices, Lanes, added, inlined, mapped, powers};
 use crate::runtime::memory::{prefetch, zeroed};
-use crate::runtime::simd::vectorized;
+use crate::runtime::simd::{Stored, WIDTH, vectorized};
 use crate::runtime::sums::sum;
 use crate::runtime::threads::{Threads, take};
 use crate::sample::{Clusters, PairWeights, Rows, Sample, UnitPairs};
@@ -222,8 +222,8 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
                 threads.check()?;
             }
             let (sums, means) = (
-                zero.table::<N>(by_cluster, totals.len())?,
-                zero.table::<N>(by_level, self.levels.len())?,
+                aligned_table::<T, N>(zero, by_cluster, totals.len())?,
+                aligned_table::<T, N>(zero, by_level, self.levels.len())?,
             );
             let mut chunk = Chunk {
                 levels: [zero; N],
@@ -247,7 +247,7 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
                     widely(
                         zero,
                         inlined!(|| chunk.add_by_cluster(
-                            (&members, &raised[span]),
+                            (members, &raised[span]),
                             [sums, means],
                             totals,
                             first
@@ -258,6 +258,17 @@ impl<'c, T: Lanes> Deletion<'_, 'c, T> {
         }
         Ok(())
     }
+}
+
+/// A table of zeros that starts a cache line, so that no row straddles two.
+fn aligned_table<T: Lanes, const N: usize>(
+    zero: T,
+    buffer: &mut Vec<T>,
+    len: usize,
+) -> Result<&mut [[T; N]]> {
+    let cells = zero.table::<1>(buffer, len * N + WIDTH)?.as_flattened_mut();
+    let skipped = cells.as_ptr().align_offset(align_of::<Stored>()).min(WIDTH);
+    Ok(cells[skipped..][..len * N].as_chunks_mut().0)
 }
 
 /// One dataset's levels are a vector too, which takes the processor's instructions.
@@ -271,6 +282,7 @@ fn widely<T: Lanes, R>(zero: T, work: impl FnOnce() -> R) -> R {
 }
 
 /// Some of the levels `r`, of which the first `len` exist, and their weights.
+#[derive(Clone, Copy)]
 struct Chunk<T, const N: usize> {
     levels: [T; N],
     weights: [T; N],
@@ -290,14 +302,14 @@ impl<T: Lanes, const N: usize> Chunk<T, N> {
     /// Finds `A` by cluster and `Ḡ` by level.
     #[inline(always)]
     fn sum_by_position(
-        &self,
+        self,
         all: &Deletion<T>,
         (raised, member_at): (&[T], &[T::Index]),
         sums: &mut [[T; N]],
         means: &mut [[T; N]],
     ) {
         let (rows, zero, cluster_at) = (
-            &all.sample.rows,
+            all.sample.rows,
             all.sample.rows.zero,
             all.clusters.of_position,
         );
@@ -305,9 +317,11 @@ impl<T: Lanes, const N: usize> Chunk<T, N> {
         let (mut before, mut through) = ([zero; N], [zero; N]);
         for (at, &cluster) in cluster_at.iter().enumerate() {
             if let (1, Some(ahead)) = (T::COUNT, cluster_at.get(at + AHEAD)) {
-                prefetch(&raw const sums[ahead.index(0)][0], 1);
-                prefetch(&raw const sums[ahead.index(0)][N - 1], 1);
-                prefetch(&raw const raised[member_at[at + AHEAD].index(0)], 1);
+                prefetch(sums.as_ptr().wrapping_add(ahead.index(0)).cast::<T>(), 1);
+                prefetch(
+                    raised.as_ptr().wrapping_add(member_at[at + AHEAD].index(0)),
+                    1,
+                );
             }
             let (mut is_open, mut next) = (!rows.is_tied(at), at);
             for level in 0..N {
@@ -322,14 +336,15 @@ impl<T: Lanes, const N: usize> Chunk<T, N> {
                 is_open = is_open & rows.is_tied(next);
             }
             let (raised, mut scores) = (zero.gather(raised, member_at[at]), [zero; N]);
+            let (own, mass) = (rows.level(at), rows.mass(at));
             for level in 0..N {
                 let balance = before[level] + through[level] - self.weights[level];
-                scores[level] = (rows.level(at) - self.levels[level]) * balance;
+                scores[level] = (own - self.levels[level]) * balance;
             }
             T::scatter_add(
                 means,
                 rows.entries[at],
-                mapped(scores, inlined!(|score: T| score * rows.mass(at))),
+                mapped(scores, inlined!(|score: T| score * mass)),
             );
             T::scatter_add(
                 sums,
@@ -345,8 +360,8 @@ impl<T: Lanes, const N: usize> Chunk<T, N> {
     /// Adds these levels' terms to the `totals` of the clusters from `first` on.
     #[inline(always)]
     fn add_by_cluster(
-        &self,
-        (members, raised): (&Rows<T>, &[T]),
+        self,
+        (members, raised): (Rows<T>, &[T]),
         [sums, means]: [&[[T; N]]; 2],
         totals: &mut [T],
         first: usize,
