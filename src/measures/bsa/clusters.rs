@@ -28,7 +28,7 @@ use crate::sweep::{Partners, Span};
 const HEAVY: f64 = 16.0;
 
 /// Clusters are met at random, so their sums are fetched this many positions ahead.
-const AHEAD: usize = 24;
+const AHEAD: usize = 64;
 
 pub struct Deletion<'a, 'c, T: Lanes> {
     pub sample: &'a Sample<'a, T>,
