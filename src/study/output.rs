@@ -1,6 +1,6 @@
 //! What a call returns, and the place of each dataset in it.
 
-use ndarray::{Array2, ArrayViewMut1, Axis, s};
+use ndarray::{Array2, Axis, s};
 
 use super::levels::LevelsMet;
 use super::{ByUnit, Status, Summary};
@@ -96,7 +96,7 @@ impl Output {
             let width = fields.ncols();
             let fields = fields
                 .into_outer_iter_mut()
-                .filter_map(ArrayViewMut1::into_slice)
+                .map(|field| field.into_slice().unwrap_or_default())
                 .collect();
             Part {
                 layout,
