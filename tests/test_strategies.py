@@ -100,6 +100,17 @@ def test_continuous_outcomes_against_scipy_kendalltau(rows, decimals):
     )
 
 
+@pytest.mark.parametrize("rows_each", [1, 8])
+def test_clusters_of_a_long_outcome_without_ties(rows_each):
+    """Weights of 1 take the general way. In perfect order, the clusters alone set the limit."""
+    y = np.random.default_rng(0).normal(size=20_001)
+    cluster = np.arange(len(y)) // rows_each
+    plain, weighted = (ag.pk(y, y, cluster=cluster, weights=own) for own in (None, 0 * y + 1))
+    assert plain.confidence_interval().low < 1
+    assert_close(plain.confidence_interval(), weighted.confidence_interval())
+    assert plain._confined_share == weighted._confined_share == (rows_each == 1)
+
+
 def test_continuous_outcome_pseudovalues():
     x, y = np.random.default_rng(0).normal(size=(2, 6200)).cumsum(axis=0)
     assert_matches_counting("pk", {}, x, y)

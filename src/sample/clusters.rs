@@ -291,6 +291,21 @@ fn count_levels<T: Lanes>(
 ) -> Result<()> {
     let len = 3 * clusters.members.levels * T::COUNT;
     cleared(counts, len)?;
+    // Counting would meet the levels at random, and take a tenth of the call.
+    if T::COUNT == 1 && sample.has_own_levels() {
+        let (members, counts) = (&clusters.members, counts.as_chunks_mut().0);
+        counts.fill([1, 0, 0]);
+        let mut at = 0;
+        for cluster in members
+            .segments
+            .unwrap_or_default()
+            .chunk_by(|one, other| one == other)
+        {
+            counts[members.entries[at].index(0)][1] = u32::from(cluster.len() == 1);
+            at += cluster.len();
+        }
+        return Ok(());
+    }
     let others = threads.each(clusters.parts(), counts, |counts, (span, _)| {
         let (members, counts) = (
             clusters.members.span(span),
