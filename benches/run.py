@@ -51,7 +51,7 @@ def run_ratios(what, pairs, most):
     ratios = [ours / yardstick for yardstick, ours in spent]
     found = ", ".join(f"{duration(ours)} {times(ours / yardstick)}" for yardstick, ours in spent)
     judge(what, found, most and f"at most {times(most)}", max(ratios) <= (most or 0))
-    return ", ".join(map(times, ratios))
+    return "/".join(map(times, ratios))
 
 
 def run_overhead(item):

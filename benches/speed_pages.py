@@ -14,18 +14,13 @@ PAGE = "performance.md"
 
 def write(runs):
     write_races({name: run["races"] for name, run in runs.items()})
-    batches = [
-        table(
-            [f"rows a dataset, {name}", *map(str, LENGTHS)],
-            [
-                [design, *(ratios[str(rows)] for rows in LENGTHS)]
-                for design, ratios in run["short_batches"].items()
-            ],
-        )
-        for name, run in runs.items()
+    batches = [run["short_batches"] for run in runs.values()]
+    rows = [
+        [design, *("/".join(own[design][str(rows)] for own in batches) for rows in LENGTHS)]
+        for design in batches[0]
     ]
-    publish(PAGE, "batches", "\n\n".join(batches))
-    publish(PAGE, "options", side_by_side(runs, "options", "P_K, BSA"))
+    publish(PAGE, "batches", table([f"rows a dataset, {'/'.join(runs)}", *map(str, LENGTHS)], rows))
+    publish(PAGE, "options", side_by_side(runs, "options", "P_K/BSA"))
     publish(PAGE, "others", side_by_side(runs, "others", "task"))
     widest = next(iter(runs.values()))
     publish(PAGE, "memory", table(list(widest["memory"]), [widest["memory"].values()]))

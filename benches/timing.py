@@ -26,7 +26,8 @@ def best_times(*calls, seconds=1.0):
     deadline, rounds = time.perf_counter() + seconds * len(calls), 0
     while min(spent) < ENOUGH and (rounds < 3 or time.perf_counter() < deadline):
         rounds += 1
-        for at, call in enumerate(calls):
+        # Whichever call follows one that returned memory to the system pays for fresh pages.
+        for at, call in list(enumerate(calls))[:: (-1) ** rounds]:
             if spent[at] < ENOUGH:
                 count = max(1, int(0.002 / best[at]))
                 each = _time(call, count)
