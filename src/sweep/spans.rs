@@ -142,6 +142,7 @@ fn change_sides<T: Lanes>(
         } else {
             len..len
         };
+        // The rows before the ties go all the way; the ties go half, stand, and go the rest.
         for stage in 0..if tied.is_empty() { 1 } else { 4 } {
             let span = if stage == 0 {
                 start..tied.start
