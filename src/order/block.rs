@@ -11,7 +11,7 @@ use super::TIED;
 use super::grid::{Extent, Grid};
 use super::network::{self, WIDEST};
 use crate::error::Result;
-use crate::runtime::memory::{refill, resized};
+use crate::runtime::memory::{line_aligned, line_slack, refill, resized};
 use crate::runtime::simd::vectorized;
 
 /// Past this many keys, the index leaves too few bits for the prefix.
@@ -63,9 +63,8 @@ impl Block {
             return Ok(());
         }
         let padded = len.next_multiple_of(WIDEST);
-        let words = resized(&mut self.words, padded + 2 * WIDEST)?;
-        let aligned = words.as_ptr().align_offset(4 * WIDEST).min(WIDEST);
-        let words = &mut words[aligned..][..=padded];
+        let words = resized(&mut self.words, padded + 1 + line_slack::<u32>())?;
+        let words = line_aligned(words, padded + 1);
         if len > MOST_PACKED {
             (0..)
                 .zip(&mut *words)
@@ -109,7 +108,7 @@ impl Block {
             }
         } else {
             for (tag, &word) in sorted.iter_mut().zip(&*words) {
-                *tag = tags[((word & packing.suffix) as usize).min(len - 1)];
+                *tag = tags[packing.index(word).min(len - 1)];
             }
         }
 

@@ -65,6 +65,20 @@ pub fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
     Ok(())
 }
 
+const CACHE_LINE: usize = 64;
+
+/// The elements by which a buffer must be longer than what [`line_aligned`] takes from it.
+pub const fn line_slack<T>() -> usize {
+    CACHE_LINE.div_ceil(size_of::<T>())
+}
+
+/// The first `len` elements from the start of a cache line on.
+#[inline(always)]
+pub fn line_aligned<T>(buffer: &mut [T], len: usize) -> &mut [T] {
+    let skipped = buffer.as_ptr().align_offset(CACHE_LINE);
+    &mut buffer[skipped.min(line_slack::<T>())..][..len]
+}
+
 /// Fills spare capacity with zeros. A call on 10⁶ rows gains 5% where each task does so for its part.
 #[allow(unsafe_code)]
 pub fn zero_filled<T: Zeroable + Copy>(room: &mut [MaybeUninit<T>]) -> &mut [T] {
@@ -77,7 +91,7 @@ pub fn zero_filled<T: Zeroable + Copy>(room: &mut [MaybeUninit<T>]) -> &mut [T] 
 #[allow(unsafe_code, unused_variables)]
 pub fn prefetch<T>(start: *const T, len: usize) {
     #[cfg(target_arch = "x86_64")]
-    for offset in (0..(len * size_of::<T>()).min(4096)).step_by(64) {
+    for offset in (0..(len * size_of::<T>()).min(4096)).step_by(CACHE_LINE) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 processor has this hint, and it neither reads nor faults.
         unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_byte_add(offset).cast()) };

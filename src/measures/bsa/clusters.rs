@@ -16,8 +16,8 @@ use crate::error::Result;
 use crate::inference::{Jackknife, ROUNDING};
 use crate::measures::Worker;
 use crate::runtime::lanes::{Indices, Lanes, added, inlined, mapped, powers};
-use crate::runtime::memory::{prefetch, zeroed};
-use crate::runtime::simd::{Stored, WIDTH, vectorized};
+use crate::runtime::memory::{line_aligned, line_slack, prefetch, zeroed};
+use crate::runtime::simd::vectorized;
 use crate::runtime::sums::sum;
 use crate::runtime::threads::{Threads, take};
 use crate::sample::{Clusters, PairWeights, Rows, Sample, UnitPairs};
@@ -266,9 +266,10 @@ fn aligned_table<T: Lanes, const N: usize>(
     buffer: &mut Vec<T>,
     len: usize,
 ) -> Result<&mut [[T; N]]> {
-    let cells = zero.table::<1>(buffer, len * N + WIDTH)?.as_flattened_mut();
-    let skipped = cells.as_ptr().align_offset(align_of::<Stored>()).min(WIDTH);
-    Ok(cells[skipped..][..len * N].as_chunks_mut().0)
+    let cells = zero.table::<1>(buffer, len * N + line_slack::<T>())?;
+    Ok(line_aligned(cells.as_flattened_mut(), len * N)
+        .as_chunks_mut()
+        .0)
 }
 
 /// One dataset's levels are a vector too, which takes the processor's instructions.
