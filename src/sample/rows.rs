@@ -60,10 +60,20 @@ impl<T: Lanes> Rows<'_, T> {
         any_tied(bytemuck::cast_slice(self.entries))
     }
 
-    /// The next run of whole groups of ties from `start` on, before which no row ties. Eight
-    /// datasets are one run, and so are the `cells` of a table.
+    /// Runs of whole groups of ties, outside which no row ties. Eight datasets are one run, and so
+    /// are the `cells` of a table.
     #[inline(always)]
-    pub fn next_tied_run(&self, start: usize, cells: bool) -> Option<Range<usize>> {
+    pub fn tied_runs(&self, cells: bool) -> impl Iterator<Item = Range<usize>> {
+        let mut done = 0;
+        std::iter::from_fn(inlined!(move || {
+            let run = self.next_tied_run(done, cells)?;
+            done = run.end;
+            Some(run)
+        }))
+    }
+
+    #[inline(always)]
+    fn next_tied_run(&self, start: usize, cells: bool) -> Option<Range<usize>> {
         let (entries, len): (&[u32], _) = (bytemuck::cast_slice(self.entries), self.entries.len());
         if start == len || (start == 0 && !cells && !self.has_ties()) {
             return None;

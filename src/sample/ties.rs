@@ -55,12 +55,11 @@ impl<T: Lanes> Ties<T> {
         let of_span = |span: std::ops::Range<usize>| {
             Ok(zero.run(inlined!(|| {
                 let (mut sums, mut len, own) = ([zero; 4], zero, rows.span(span.clone()));
-                let mut done = 0;
-                while let Some(run) = own.next_tied_run(done, counts.is_some()) {
-                    done = run.end;
+                for run in own.tied_runs(counts.is_some()) {
                     let mut passed = zero.splat((span.start + run.start) as f64);
                     for at in run {
-                        let (count, is_last) = (own.or_one(counts, at), !own.is_tied(at + 1));
+                        let (count, is_last) =
+                            (rows.or_one(counts, span.start + at), !own.is_tied(at + 1));
                         (len, passed) = (len + count, passed + count);
                         if T::any(is_last & len.is_above(1.0)) {
                             let (len, rank) = (len.only_if(is_last), passed - (len + n) * 0.5);

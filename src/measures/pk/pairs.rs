@@ -124,9 +124,7 @@ fn tied_pairs<T: Lanes>(
         zero.run(inlined!(|| {
             let (rows, mut sums, mut passed) = (sample.rows.span(span.clone()), [zero; 2], zero);
             let mut peers = worker.peers.sums(&rows)?;
-            let mut done = 0;
-            while let Some(run) = rows.next_tied_run(done, sample.counts.is_some()) {
-                done = run.end;
+            for run in rows.tied_runs(sample.counts.is_some()) {
                 for at in run {
                     let (mass, is_last) = (rows.mass(at), !rows.is_tied(at + 1));
                     let ends = Ends {
