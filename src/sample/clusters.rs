@@ -290,10 +290,9 @@ fn count_levels<T: Lanes>(
     threads: Threads,
 ) -> Result<()> {
     let len = 3 * clusters.members.levels * T::COUNT;
-    cleared(counts, len)?;
     // Counting would meet the levels at random, and take a tenth of the call.
     if T::COUNT == 1 && sample.has_own_levels() {
-        let (members, counts) = (&clusters.members, counts.as_chunks_mut().0);
+        let (members, counts) = (&clusters.members, resized(counts, len)?.as_chunks_mut().0);
         counts.fill([1, 0, 0]);
         let mut at = 0;
         for cluster in members
@@ -306,6 +305,7 @@ fn count_levels<T: Lanes>(
         }
         return Ok(());
     }
+    cleared(counts, len)?;
     let others = threads.each(clusters.parts(), counts, |counts, (span, _)| {
         let (members, counts) = (
             clusters.members.span(span),
